@@ -1,0 +1,1 @@
+"""The one answer and its one judge. Nothing here imports a solver."""

@@ -1,0 +1,66 @@
+"""The function f(x) = w·φ(x) + b: all that prediction needs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svm_qp.base.arrays import Array, shifted, spans
+from svm_qp.base.checks import check_matrix
+from svm_qp.base.threads import in_parallel
+from svm_qp.kernels import Function, Kernel, Polynomial, Precomputed, check_objects
+
+
+@dataclass(frozen=True, eq=False)
+class Boundary:
+    """f(x) = w·(φ(x) − origin) + offset where `w` is known, and else Σ coefficients·k(vectors, x) + offset.
+
+    The origin keeps the digits that b = offset − w·origin loses on data far from 0. `vectors` are the support
+    vectors of a nonlinear kernel (their row numbers, if it is precomputed), and `coefficients` their α·y.
+    """
+
+    kernel: Kernel
+    offset: float
+    n_features: int | None
+    w: Array | None = None
+    origin: Array | None = None
+    vectors: Any = None
+    coefficients: Array | None = None
+
+    @property
+    def b(self) -> float:
+        if self.w is None or self.origin is None:
+            return self.offset
+        return self.offset - float(self.w @ self.origin)
+
+    def __call__(self, X: Any) -> Array:
+        X = check_objects(X) if isinstance(self.kernel, Function) else check_matrix(X)
+        if self.n_features is not None and X.shape[1:] != (self.n_features,):
+            raise ValueError(
+                f"X has {X.shape[1] if X.ndim > 1 else 'no'} features, but the model was fitted on "
+                f"{self.n_features}. Pass the same columns."
+            )
+        step = 2**14
+        if self.w is None:
+            step = max(256, 2**24 // max(X.shape[-1] if X.ndim > 1 else 1, 64))
+            if isinstance(self.kernel, Function):
+                step = max(1, 2**22 // max(1, self.vectors.shape[0]))
+        parts = spans(X.shape[0], step)
+        if len(parts) == 1:
+            return self._scores(X) + self.offset
+        run = in_parallel if self.w is not None else map
+        return np.concatenate([np.empty(0), *run(lambda part: self._scores(X[part]), parts)]) + self.offset
+
+    def _scores(self, X: Any) -> Array:
+        if self.w is not None:
+            features = self.kernel.features(X) if isinstance(self.kernel, Polynomial) else X
+            return np.asarray(shifted(features, self.origin) @ self.w)
+        assert self.coefficients is not None
+        if not len(self.coefficients):
+            return np.zeros(X.shape[0])
+        if isinstance(self.kernel, Precomputed):
+            spread = np.zeros(X.shape[1])
+            spread[self.vectors] = self.coefficients
+            return np.asarray(X @ spread)
+        tiles = self.kernel.tiles(np.asarray(X, float) if isinstance(X, np.memmap) else X, self.vectors)
+        return tiles.times(np.arange(X.shape[0]), np.arange(len(self.coefficients)), self.coefficients)

@@ -1,0 +1,149 @@
+"""From a claimed (w, b, α) to a Solution, by one pass over the user's rows."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svm_qp.answer.boundary import Boundary
+from svm_qp.answer.certificate import Norms, Tally, balance, certify, combine, tally
+from svm_qp.answer.solution import Solution
+from svm_qp.base.arrays import ROUNDOFF, Array, Matrix, spread_sample
+from svm_qp.base.problem import Problem
+from svm_qp.base.rows import Block, upper_bounds
+from svm_qp.kernels import Linear, Precomputed
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """What a solver says. `b` is measured from the origin of the problem's rows.
+
+    `w` is None where the problem has only kernel values: there w = Σαyφ(x) by definition.
+    """
+
+    alpha: Any
+    b: float
+    w: Array | None = None
+
+
+class _Survey(NamedTuple):
+    margins: Any
+    total: Tally
+    norms: Norms
+    noise: float
+    class_sums: Array | None
+
+
+def judge(
+    problem: Problem, claim: Claim, tol: float, formulation: str, solver: str, *, centre_b: bool = True
+) -> Solution:
+    """Certify the claim as it stands, except that an optimal b moves to the middle of its interval."""
+    survey = _survey(problem, claim)
+    certificate = certify(survey.total, survey.norms, problem.C, survey.noise, tol)
+    low, high = survey.total.rise, -survey.total.fall
+    if not (certificate.ok and 64 * survey.noise < high - low < math.inf):
+        low = high = 0.0
+    if centre_b and abs(low + high) > 2 * survey.noise:
+        middle = (low + high) / 2
+        claim, low, high = replace(claim, b=claim.b + middle), low - middle, high - middle
+        survey = _survey(problem, claim)
+        certificate = certify(survey.total, survey.norms, problem.C, survey.noise, tol)
+    boundary = _boundary(problem, claim)
+    return Solution(
+        formulation=formulation,
+        solver=solver,
+        certificate=certificate,
+        boundary=boundary,
+        classes=problem.classes,
+        C=problem.C,
+        y=problem.y,
+        sample_weight=problem.weights,
+        alpha=claim.alpha,
+        functional_margin=survey.margins,
+        b_interval=(boundary.b + low, boundary.b + high),
+        margin=survey.norms.w**-0.5 if survey.norms.w > 0 else math.inf,
+        value=certificate.primal,
+        hull_points=_hull_points(problem, survey),
+        index=problem.index,
+        feature_names=problem.feature_names,
+    )
+
+
+def _survey(problem: Problem, claim: Claim) -> _Survey:
+    return _survey_products(problem, claim) if problem.rows is None else _survey_features(problem, claim)
+
+
+def plane_noise(X: Matrix, w: Array, b: float) -> float:
+    """The rounding error of w·x + b on rows like these."""
+    terms = abs(spread_sample(X, 32)) @ np.abs(w)
+    return ROUNDOFF * (2 + abs(b) + float(terms.sum()) / max(1, len(terms)))
+
+
+def _survey_block(block: Block, alpha: Array, *, w: Array, b: float, C: float) -> tuple[Array, Any]:
+    X, y, weights = block
+    margins = X @ w
+    margins += b
+    margins *= y
+    noise = plane_noise(X, w, b)
+    boxed = np.minimum(np.maximum(alpha, 0), upper_bounds(C, weights))
+    positive = boxed * (y > 0)
+    sums = np.array([(boxed - positive) @ X, positive @ X])
+    return margins, (tally(margins, y, weights, C, alpha, noise), noise, sums)
+
+
+def _survey_features(problem: Problem, claim: Claim) -> _Survey:
+    rows, w = problem.rows, claim.w
+    assert rows is not None and w is not None
+    margins, summaries = rows.sweep(partial(_survey_block, w=w, b=claim.b, C=problem.C), rows.split(claim.alpha))
+    tallies, noises, sums = zip(*summaries, strict=True)
+    total, class_sums = combine(tallies), sum(sums[1:], sums[0])
+    negative, positive = balance(total)
+    balanced = positive * class_sums[1] - negative * class_sums[0]
+    mismatch = w - (class_sums[1] - class_sums[0])
+    norms = Norms(float(w @ w), float(balanced @ balanced), float(mismatch @ mismatch))
+    return _Survey(rows.join(margins), total, norms, max(noises), class_sums)
+
+
+def _survey_products(problem: Problem, claim: Claim) -> _Survey:
+    tiles, y = problem.tiles, problem.y
+    assert tiles is not None
+    support = np.flatnonzero(claim.alpha)
+    signed = (claim.alpha * y)[support]
+    scores = tiles.times(np.arange(len(y)), support, signed)
+    margins = y * (scores + claim.b)
+    noise = tiles.noise(support, signed, claim.b)
+    total = tally(margins, y, problem.weights, problem.C, claim.alpha, noise)
+    length = balanced = max(float(signed @ scores[support]), 0.0)
+    feasible = np.clip(claim.alpha, 0, problem.upper) * np.take(balance(total), y > 0)
+    change = (feasible * y)[support] - signed
+    balanced += 2 * float(change @ scores[support])
+    # ‖Σ change·φ‖² is at most this. After an exact finish it is negligible, which saves a second pass.
+    bound = float(np.abs(change) @ np.sqrt(np.abs(tiles.diagonal()[support]))) ** 2
+    exact = bound > 1e-14 * (length + total.loss)
+    balanced += float(change @ tiles.times(support, support, change)) if exact else bound
+    return _Survey(margins, total, Norms(length, max(balanced, 0.0), 0.0), noise, None)
+
+
+def _boundary(problem: Problem, claim: Claim) -> Boundary:
+    width = problem.X.shape[1] if problem.X.ndim == 2 else None
+    origin = None if problem.rows is None else problem.rows.origin
+    plane = Boundary(problem.kernel, float(claim.b), width, claim.w, origin)
+    if claim.w is not None and isinstance(problem.kernel, Linear):
+        return plane
+    support = np.flatnonzero(claim.alpha)
+    coefficients = (claim.alpha * problem.y)[support]
+    if isinstance(problem.kernel, Linear):
+        return replace(plane, w=coefficients @ problem.X[support])
+    vectors = support if isinstance(problem.kernel, Precomputed) else problem.X[support]
+    if isinstance(vectors, np.ndarray) and vectors.ndim == 2:
+        vectors = np.asarray(vectors, dtype=float)
+    return replace(plane, vectors=vectors, coefficients=coefficients)
+
+
+def _hull_points(problem: Problem, survey: _Survey) -> Array | None:
+    masses = np.array([[survey.total.negative_mass], [survey.total.positive_mass]])
+    if problem.rows is None or not isinstance(problem.kernel, Linear) or not masses.all():
+        return None
+    return survey.class_sums / masses + (0 if problem.rows.origin is None else problem.rows.origin)

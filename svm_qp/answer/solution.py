@@ -1,0 +1,119 @@
+"""The answer that every formulation and every engine ends in."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svm_qp.answer.boundary import Boundary
+from svm_qp.answer.certificate import Certificate
+from svm_qp.answer.frozen import FrozenDict, read_only
+from svm_qp.base.arrays import Array
+from svm_qp.base.rows import upper_bounds
+from svm_qp.kernels import Kernel, Linear, Precomputed
+
+
+class Step(NamedTuple):
+    """One entry of a convergence history: seconds since the start, and the bounds then."""
+
+    time: float
+    primal: float
+    dual: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution:
+    """An SVM on the common scale (functional margin 1), with its certificate.
+
+    Per-row arrays follow the rows as they were given. `value`, `variables` and `multipliers` are in the
+    formulation's own terms, and `raw` judges the solver's answer as it was before the exact finish.
+    """
+
+    formulation: str
+    solver: str
+    certificate: Certificate
+    boundary: Boundary
+    classes: Array
+    C: float
+    y: Array  # ±1, with +1 for classes[1]
+    sample_weight: Array
+    alpha: Array
+    functional_margin: Array  # y·f(x)
+    b_interval: tuple[float, float]
+    margin: float  # 1/‖w‖
+    value: float
+    hull_points: Array | None = None  # each class's α-weighted mean, in the order of `classes`
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    multipliers: Mapping[str, Any] = field(default_factory=dict)
+    raw: Certificate | None = None
+    history: tuple[Step, ...] = ()
+    index: Any = None
+    feature_names: tuple[Any, ...] | None = None
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        state = vars(self)
+        for owner in (state, vars(self.boundary)):
+            owner.update({name: read_only(value) for name, value in owner.items()})
+        state.update(variables=FrozenDict(self.variables), multipliers=FrozenDict(self.multipliers))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Unpickle through the constructor, which makes the arrays read-only again."""
+        return Solution, tuple(getattr(self, entry.name) for entry in fields(self))
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.boundary.kernel
+
+    @property
+    def w(self) -> Array | None:
+        """The weights, for the linear kernel; None for any other."""
+        return self.boundary.w if isinstance(self.kernel, Linear) else None
+
+    @property
+    def b(self) -> float:
+        return self.boundary.b
+
+    @property
+    def objective(self) -> float:
+        """½‖w‖² + C·Σξ."""
+        return self.certificate.primal
+
+    @cached_property
+    def upper(self) -> Array:
+        """C·sample_weight, the bound on each α."""
+        return read_only(upper_bounds(self.C, self.sample_weight))
+
+    @cached_property
+    def slack(self) -> Array:
+        """ξ = max(0, 1 − y·f(x)), and exactly 0 on the margin, where only rounding would be left."""
+        shortfall = 1 - self.functional_margin
+        on_margin = (self.alpha < self.upper) * (1e-9 if self.certificate.ok else 0.0)
+        return read_only(np.where(shortfall > on_margin + 1e-14, shortfall, 0.0))
+
+    @cached_property
+    def gamma(self) -> Array:
+        """γ = C − α, the multiplier of ξ >= 0. A hard margin has no such constraint, and γ is 0."""
+        return read_only(self.upper - self.alpha if math.isfinite(self.C) else self.alpha * 0.0)
+
+    @cached_property
+    def support(self) -> Array:
+        """The numbers of the rows with α > 0."""
+        return read_only(np.flatnonzero(self.alpha > 0))
+
+    def decision_function(self, X: Any) -> Array:
+        """f(x) for each row. A DataFrame's columns are matched by name, if the fit had names."""
+        names = self.feature_names
+        if names and hasattr(X, "columns") and tuple(X.columns) != names and not isinstance(self.kernel, Precomputed):
+            for name in names:
+                if name not in X.columns:
+                    raise ValueError(f"X has no column {name!r}, which the model was fitted on. Add or rename it.")
+            X = X[list(names)]
+        return self.boundary(X)
+
+    def predict(self, X: Any) -> Array:
+        """The class of each row; f(x) >= 0 is `classes[1]`."""
+        return self.classes[(self.decision_function(X) >= 0).astype(np.intp)]

@@ -1,0 +1,67 @@
+"""Gram matrices: whether one is valid, and its factor."""
+
+import numpy as np
+from scipy.linalg import eigvalsh, lapack
+
+from svm_qp.base.arrays import ROUNDOFF, Array, spans
+from svm_qp.base.threads import threaded_blas
+
+PANEL = 1024
+
+
+def cholesky(matrix: Array) -> Array | None:
+    """L with LLᵀ = matrix, in the lower triangle; None if there is none. The symmetric input is overwritten."""
+    matrix = matrix.T if matrix.flags.c_contiguous else matrix
+    if len(matrix) <= 400:
+        factor, failed = lapack.dpotrf(matrix, lower=1, overwrite_a=1, clean=0)
+        return None if failed else factor
+    from scipy.linalg.blas import dtrsm
+
+    with threaded_blas():
+        # Large matrices go panel by panel, so that Ctrl-C is heard between the calls.
+        for panel in spans(len(matrix), len(matrix) if len(matrix) <= 5 * PANEL else PANEL):
+            done, below = slice(0, panel.start), slice(panel.stop, None)
+            if panel.start:
+                matrix[panel.start :, panel] -= (matrix[panel, done] @ matrix[panel.start :, done].T).T
+            corner, failed = lapack.dpotrf(matrix[panel, panel], lower=1, overwrite_a=1, clean=0)
+            if failed:
+                return None
+            if len(corner) == len(matrix):
+                return corner
+            matrix[panel, panel] = corner
+            if panel.stop < len(matrix):
+                matrix[below, panel] = dtrsm(1.0, corner, matrix[below, panel], side=1, lower=1, trans_a=1)
+    return matrix
+
+
+def check_gram(K: Array, precision: float = ROUNDOFF) -> None:
+    """K is square, symmetric and positive semidefinite, to the precision in which it was given."""
+    if K.shape[0] != K.shape[1]:
+        raise ValueError(f"A precomputed kernel must be square, one row and column per sample, not {K.shape}.")
+    size = max(float(K.max()), -float(K.min()), np.finfo(float).tiny)
+    for span in spans(len(K), 256):
+        lopsided = np.abs(K[span, span.start :] - K[span.start :, span].T) > max(1e-10, 16 * precision) * size
+        for i, j in np.argwhere(lopsided)[:1] + span.start:
+            raise ValueError(
+                f"The kernel matrix is not symmetric: row {i}, column {j} has {K[i, j]:g} but row {j}, "
+                f"column {i} has {K[j, i]:g}. A kernel needs k(x, z) = k(z, x)."
+            )
+    lifted = K / size
+    lifted.flat[:: len(K) + 1] += max(256 * ROUNDOFF * len(K), 8 * precision * np.sqrt(len(K)))
+    if cholesky(lifted) is None:
+        smallest = eigvalsh(K, subset_by_index=[0, 0])[0]
+        raise ValueError(
+            f"The kernel is indefinite: its matrix has the eigenvalue {smallest:.3g}, so the problem is not "
+            "convex. Use a positive semidefinite kernel, or add that much to the diagonal."
+        )
+
+
+def gram_factor(K: Array) -> Array:
+    """L with LLᵀ = K and as many columns as K has rank: rows that a linear SVM can run on.
+
+    >>> gram_factor(np.array([[1.0, 2.0], [2.0, 4.0]]))
+    array([[1.],
+           [2.]])
+    """
+    factor, order, rank, _ = lapack.dpstrf(K, lower=1)
+    return np.tril(factor)[np.argsort(order), :rank] if rank else np.zeros((len(K), 1))

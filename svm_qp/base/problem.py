@@ -1,0 +1,119 @@
+"""A checked SVM problem."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from svm_qp.base import checks
+from svm_qp.base.arrays import ROUNDOFF, Array, dense, far_origin
+from svm_qp.base.definite import check_gram
+from svm_qp.base.rows import Block, Rows, upper_bounds
+from svm_qp.base.tiles import StoredTiles, Tiles
+from svm_qp.kernels import Function, Kernel, Linear, Polynomial, Precomputed, check_kernel, check_objects
+
+FUNCTION_ROWS = 16_000  # a function's whole Gram matrix is needed, to prove it valid: 2 GB
+MAPPED_FEATURES = 400
+MAPPED_VALUES = 2**26
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """min ½‖w‖² + C·Σ weights·max(0, 1 − y·f(x)), with y as ±1.
+
+    Exactly one of `rows` and `tiles` is set: `rows` where the features φ(x) are at hand, `tiles` where only
+    their products are.
+    """
+
+    X: Any
+    y: Any
+    weights: Any
+    C: float
+    kernel: Kernel
+    classes: Array
+    rows: Rows | None
+    tiles: Tiles | None
+    index: Any = None
+    feature_names: tuple[Any, ...] | None = None
+
+    @cached_property
+    def upper(self) -> Array:
+        """The bound on each α."""
+        return upper_bounds(self.C, self.weights)
+
+    def with_C(self, C: float) -> "Problem":
+        """The same rows under another penalty."""
+        return replace(self, C=check_C(C))
+
+    def with_weights(self, weights: Array) -> "Problem":
+        """The same rows and kernel values under other weights."""
+        checks.check_class_weights((weights @ (self.y < 0), weights @ (self.y > 0)), self.classes)
+        if self.rows is None:
+            return replace(self, weights=weights)
+        parts = zip(self.rows.blocks, self.rows.split(weights), strict=True)
+        rows = replace(self.rows, blocks=[block._replace(weights=part) for block, part in parts])
+        return replace(self, weights=weights, rows=rows)
+
+    def by_products(self) -> "Problem":
+        """The same problem, seen through its kernel values."""
+        return self if self.rows is None else replace(self, rows=None, tiles=self.kernel.tiles(self.X, self.X))
+
+
+def check_C(C: Any) -> float:
+    C = checks.check_number("C", C, infinite=True)
+    if np.isfinite(C) and not 1 / checks.LARGEST < C < checks.LARGEST:
+        raise ValueError(f"C={C:g} is outside the limits 1e-100 to 1e100. For a hard margin use C=inf.")
+    return C
+
+
+def check_problem(X: Any, y: Any, C: Any = 1.0, kernel: Any = None, sample_weight: Any = None) -> Problem:
+    """Check the user's arguments, which are never changed."""
+    C, kernel = check_C(C), check_kernel(kernel)
+    is_table = hasattr(X, "columns") and hasattr(X, "index")
+    index, names = (X.index, tuple(X.columns)) if is_table else (None, None)
+    precision = 2.0**-24 if getattr(X, "dtype", None) == np.float32 else ROUNDOFF
+    X = check_objects(X) if isinstance(kernel, Function) else checks.check_matrix(X)
+    count = X.shape[0]
+    if not count:
+        raise ValueError("X has no rows. Pass one row per sample.")
+    labels = checks.check_labels(y, count)
+    classes = checks.check_classes(checks.distinct_labels(labels))
+    positive = labels == classes[1]
+    signs = positive * 2.0 - 1.0
+    weights = checks.check_weights(sample_weight, count)
+    if sample_weight is not None:
+        checks.check_class_weights((weights @ ~positive, weights @ positive), classes)
+    features = _features(X, kernel)
+    if features is None:
+        return Problem(X, signs, weights, C, kernel, classes, None, _tiles(X, kernel, precision), index, names)
+    # Mapped features are rounded already. Moving their origin would hide that from the certificate.
+    origin = far_origin(X) if isinstance(kernel, Linear) else None
+    rows = Rows.of(Block(features, signs, weights), origin)
+    return Problem(X, signs, weights, C, kernel, classes, rows, None, index, names)
+
+
+def _features(X: Any, kernel: Kernel) -> Any:
+    """φ(X) where it is small. A polynomial's Gram matrix squares the features' range, and loses its digits."""
+    if isinstance(kernel, Linear):
+        return X
+    if isinstance(kernel, Polynomial):
+        width = kernel.feature_count(X.shape[1])
+        if width <= MAPPED_FEATURES and width * X.shape[0] <= MAPPED_VALUES:
+            with np.errstate(over="ignore", invalid="ignore"):
+                return checks.check_matrix(kernel.features(X), "The polynomial's feature map")
+    return None
+
+
+def _tiles(X: Any, kernel: Kernel, precision: float) -> Tiles:
+    if isinstance(kernel, Function) and X.shape[0] > FUNCTION_ROWS:
+        raise ValueError(
+            f"A kernel function is limited to {FUNCTION_ROWS:,} rows, and X has {X.shape[0]:,}: its whole Gram "
+            "matrix is needed to prove it valid. Use a kernel from svm_qp.kernels, or fewer rows."
+        )
+    if isinstance(X, np.memmap) or isinstance(kernel, Precomputed):
+        X = np.asarray(dense(X), dtype=float)
+    tiles = kernel.tiles(X, X)
+    if isinstance(tiles, StoredTiles):
+        check_gram(tiles.values, precision)
+    return tiles

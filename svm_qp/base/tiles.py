@@ -1,0 +1,207 @@
+"""Kernel values, computed in tiles that fit the processor's cache, on all cores."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from svm_qp.base.arrays import (
+    ROUNDOFF,
+    Array,
+    Matrix,
+    dense,
+    far_origin,
+    is_sparse,
+    shifted,
+    spans,
+    spread_sample,
+    squared_norms,
+    stored,
+)
+from svm_qp.base.threads import in_parallel
+
+TILE_BYTES = 2**19
+TILE_WIDTH = 512
+FAR = 256.0  # past this γ‖x‖², expanding ‖x − z‖² loses too many digits for near pairs
+
+Strip = Callable[[Array], Array]  # rows -> their values against some fixed columns
+
+
+class Tiles:
+    """The matrix k(A[i], B[j]), which is never stored whole. Rows and columns are arrays of indices."""
+
+    depth = 1  # roughly, the multiplications that one value costs
+    fits_single = True  # whether float32 has the range for these values
+
+    def strip(self, columns: Array, dtype: Any) -> Strip:
+        raise NotImplementedError
+
+    def diagonal(self) -> Array:
+        """k(x, x) for each row, where B is A."""
+        raise NotImplementedError
+
+    def roundoff(self, rows: Array) -> float:
+        """The typical rounding error of a value between these rows."""
+        return ROUNDOFF * float(np.abs(self.diagonal()[rows]).max(initial=0))
+
+    def noise(self, columns: Array, factors: Array, b: float) -> float:
+        """The rounding error of Σ factors·k(columns, x) + b."""
+        return ROUNDOFF * (2 + abs(b)) + self.roundoff(columns) * float(np.linalg.norm(factors))
+
+    def each(self, rows: Array, columns: Array, dtype: Any, use: Callable[[slice, slice, Array], None]) -> None:
+        """Call use(row span, column span, values) on every tile. Each row is served by one thread, in order."""
+        if not len(rows) or not len(columns):
+            return
+        width = -(-len(columns) // -(-len(columns) // TILE_WIDTH))
+        height = max(TILE_BYTES // (width * np.dtype(dtype).itemsize), min(self.depth, 512))
+        height = -(-len(rows) // -(-len(rows) // height))
+        for across in spans(len(columns), width * max(1, 2**13 // self.depth)):  # bounds the strips' memory
+            parts = [slice(s.start + across.start, s.stop + across.start) for s in spans(len(columns[across]), width)]
+            strips = [(part, self.strip(columns[part], dtype)) for part in parts]
+
+            def serve(down: slice, strips: list[tuple[slice, Strip]] = strips) -> None:
+                for part, strip in strips:
+                    use(down, part, strip(rows[down]))
+
+            in_parallel(serve, spans(len(rows), height))
+
+    def block(self, rows: Array, columns: Array, dtype: Any = np.float64, out: Array | None = None) -> Array:
+        """K[rows][:, columns]."""
+        values = np.empty((len(rows), len(columns)), dtype) if out is None else out
+        self.each(rows, columns, dtype, lambda down, across, tile: values.__setitem__((down, across), tile))
+        return values
+
+    def times(self, rows: Array, columns: Array, factors: Array, dtype: Any = np.float64) -> Array:
+        """K[rows][:, columns] @ factors, in bounded memory."""
+        total, factors = np.zeros(len(rows)), factors.astype(dtype)
+
+        def add(down: slice, across: slice, tile: Array) -> None:
+            total[down] += tile @ factors[across]
+
+        self.each(rows, columns, dtype, add)
+        return total
+
+
+class StoredTiles(Tiles):
+    """Values that the user supplied."""
+
+    def __init__(self, values: Array) -> None:
+        self.values = values
+        self.fits_single = 1e-20 < np.abs(values.diagonal()).max(initial=0) < 1e20
+
+    def strip(self, columns: Array, dtype: Any) -> Strip:
+        return lambda rows: self.values[rows[:, None], columns].astype(dtype, copy=False)
+
+    def diagonal(self) -> Array:
+        return self.values.diagonal()
+
+
+class _Products:
+    """left @ right.T, by BLAS or by a sparse loop."""
+
+    def __init__(self, left: Matrix, right: Matrix) -> None:
+        self.left, self.right = {np.float64: left}, right
+        self.depth = max(1, stored(left) // max(1, left.shape[0]), min(left.shape[1], 256))
+
+    def strip(self, columns: Array, dtype: Any) -> Strip:
+        if dtype not in self.left:
+            self.left[dtype] = self.left[np.float64].astype(dtype)
+        left, right = self.left[dtype], self.right[columns].astype(dtype, copy=False)
+        if is_sparse(left) and left.shape[1] > 4096:
+            transposed = right.T.tocsr()
+            return lambda rows: (left[rows] @ transposed).toarray()
+        table = np.ascontiguousarray(dense(right).T)
+        if not is_sparse(left):
+            return lambda rows: left.take(rows, axis=0) @ table
+        from svm_qp.base.compiled import sparse_times_dense
+
+        def multiply(rows: Array) -> Array:
+            product = np.empty((len(rows), len(columns)), dtype)
+            sparse_times_dense(left.data, left.indices, left.indptr, rows, table, product)
+            return product
+
+        return multiply
+
+
+def _fastest_form(A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
+    """Both sparse or both dense, by how full they are and not by how they came."""
+    sample = B if is_sparse(B) else spread_sample(B, 64)
+    filled = (sample.nnz if is_sparse(B) else np.count_nonzero(sample)) / max(1, np.prod(sample.shape))
+    small = max(A.shape[0], B.shape[0]) * B.shape[1] < 2**16
+    form = dense if small or filled > 0.15 or B.shape[1] < 48 else sparse.csr_array
+    left = form(A)
+    return left, left if B is A else form(B)
+
+
+def _beside(X: Matrix, first: Array, second: Array) -> Matrix:
+    if is_sparse(X):
+        return sparse.hstack([X, sparse.csr_array(np.column_stack([first, second]))], format="csr")
+    return np.column_stack([X, first, second])
+
+
+class ProductTiles(Tiles):
+    """link(scale·x·z)."""
+
+    def __init__(self, A: Matrix, B: Matrix, scale: float, link: Callable[[Array], Array]) -> None:
+        A, B = _fastest_form(A, B)
+        self.products, self.link = _Products(A, B * scale), link
+        self.depth = self.products.depth
+        with np.errstate(over="ignore"):
+            self._diagonal = link(scale * squared_norms(B))
+        largest = self._diagonal.max(initial=0)
+        if not largest < 1e200:
+            raise ValueError("The kernel's values overflow. Scale the features, or lower gamma or the degree.")
+        self.fits_single = 1e-20 < largest < 1e20 and 1e-15 < scale < 1e15
+
+    def strip(self, columns: Array, dtype: Any) -> Strip:
+        products = self.products.strip(columns, dtype)
+        return lambda rows: self.link(products(rows))
+
+    def diagonal(self) -> Array:
+        return self._diagonal
+
+
+class DistanceTiles(Tiles):
+    """link(−scale·‖x − z‖²), where link(0) = 1. Two extra columns make the distances one matrix product."""
+
+    def __init__(self, A: Matrix, B: Matrix, scale: float, link: Callable[[Array], Array]) -> None:
+        self.A, self.B = A, B = _fastest_form(A, B)
+        self.scale, self.link = scale, link
+        origin = far_origin(B) if is_sparse(B) else spread_sample(B, 256).mean(axis=0)
+        right = shifted(B, origin) * np.sqrt(2 * scale)
+        left = right if A is B else shifted(A, origin) * np.sqrt(2 * scale)
+        self.reach, across = squared_norms(left) / 2, squared_norms(right) / 2
+        self.products = _Products(
+            _beside(left, -self.reach, np.ones(len(self.reach))), _beside(right, np.ones(len(across)), -across)
+        )
+        self.depth = self.products.depth
+        self.any_far = self.reach.max(initial=0) > FAR
+        self.fits_single = self.reach.max(initial=0) < 1e30
+
+    def strip(self, columns: Array, dtype: Any) -> Strip:
+        products = self.products.strip(columns, dtype)
+
+        def values(rows: Array) -> Array:
+            closeness = products(rows)
+            if self.any_far:
+                self._mend(closeness, rows, columns)
+            return self.link(closeness)
+
+        return values
+
+    def _mend(self, closeness: Array, rows: Array, columns: Array) -> None:
+        """Recompute, from their differences, the pairs that are near each other but far from the origin."""
+        far = np.flatnonzero(self.reach[rows] > FAR)
+        limit = (self.reach[rows[far], None] / -FAR).astype(closeness.dtype)
+        down, across = np.divmod(np.flatnonzero(closeness[far] > limit), len(columns))
+        for span in spans(len(down), max(1, 2**18 // self.depth)):
+            i, j = far[down[span]], across[span]
+            closeness[i, j] = -self.scale * squared_norms(self.A[rows[i]] - self.B[columns[j]])
+
+    def diagonal(self) -> Array:
+        return np.ones(len(self.reach))
+
+    def roundoff(self, rows: Array) -> float:
+        # The expansion errs by about reach·roundoff, but only near pairs have values large enough to show it.
+        return ROUNDOFF * (1 + float(np.sqrt(np.minimum(self.reach[rows], FAR).sum() / max(1, len(rows)))))

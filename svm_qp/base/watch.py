@@ -1,0 +1,62 @@
+"""The clock of one fit: its time limit, its history of bounds, and its progress bar."""
+
+import math
+import sys
+from time import perf_counter
+from typing import Any
+
+PATIENCE = 1.0  # seconds before a bar is worth showing
+
+
+def someone_is_watching() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
+
+class Watch:
+    """Engines report true bounds on the optimum here, and ask whether time is up."""
+
+    def __init__(self, max_time: float = math.inf, tol: float = 1e-8, progress: bool | None = False) -> None:
+        self.start, self.max_time, self.tol, self.progress = perf_counter(), max_time, tol, progress
+        self.primal, self.dual = math.inf, 0.0
+        self.history: list[tuple[float, float, float]] = []
+        self.bar: Any = None
+
+    @property
+    def elapsed(self) -> float:
+        return perf_counter() - self.start
+
+    def expired(self) -> bool:
+        elapsed = self.elapsed
+        if elapsed > PATIENCE:
+            self._show()
+        return elapsed > self.max_time
+
+    def record(self, primal: float = math.inf, dual: float = 0.0) -> None:
+        """Keep the best bounds so far."""
+        if primal < self.primal or dual > self.dual:
+            self.primal, self.dual = min(self.primal, primal), max(self.dual, dual)
+            self.history.append((self.elapsed, self.primal, min(self.dual, self.primal)))
+
+    def close_history(self, primal: float, dual: float) -> list[tuple[float, float, float]]:
+        """The history, ending on the certificate. Bounds from single precision are held to what it proves."""
+        earlier = [(time, max(upper, dual), min(lower, primal)) for time, upper, lower in self.history]
+        return [*earlier, (self.elapsed, primal, dual)]
+
+    def _show(self) -> None:
+        if self.bar is None:
+            if not (someone_is_watching() if self.progress is None else self.progress):
+                return
+            from tqdm import tqdm
+
+            layout = "closing the gap {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+            self.bar = tqdm(total=1.0, bar_format=layout, leave=False, miniters=0)
+        gap = min(max(1 - self.dual / self.primal, self.tol), 1.0)
+        self.bar.set_postfix_str(f"gap {gap:.0e}", refresh=False)
+        self.bar.update(math.log(gap) / math.log(min(self.tol, 0.5)) - self.bar.n)
+
+    def __enter__(self) -> "Watch":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.bar is not None:
+            self.bar.close()

@@ -1,0 +1,1 @@
+"""Solvers that use the structure of the SVM. Nothing here imports cvxpy."""

@@ -1,0 +1,104 @@
+"""Dual coordinate descent: the first stage on wide rows, where one Newton step costs as much as many sweeps."""
+
+import numpy as np
+
+from svm_qp.answer.judge import Claim
+from svm_qp.base.arrays import Array, is_sparse, squared_norms, stored
+from svm_qp.base.compiled import compiled
+from svm_qp.base.rows import Block, upper_bounds
+from svm_qp.base.watch import Watch
+from svm_qp.exact.newton import Box
+
+CONVERGED = 1e-11
+
+
+def descend(block: Block, C: float, start: Claim | None, budget: float, watch: Watch) -> tuple[Claim, float]:
+    """Sweep until converged, or until `budget` stored values have been read. Gives the KKT violation too."""
+    X, y, weights = block
+    box = Box.of(y, upper_bounds(C, weights), weights)
+    beta = np.zeros(len(y)) if start is None or start.alpha is None else np.clip(start.alpha * y, box.low, box.high)
+    w, norms = beta @ X, squared_norms(X)
+    if is_sparse(X):
+        arrays = X.data, X.indices.view(f"u{X.indices.itemsize}"), X.indptr
+    else:
+        arrays = X.ravel(), None, np.arange(len(y) + 1) * X.shape[1]
+    pull = PULL * float(norms.mean()) or 1.0
+    state = np.array([0.0 if start is None else start.b, np.inf, len(y)])
+    order = np.arange(len(y))
+    portion = max(2e7, stored(X))
+    while budget > 0 and state[1] > CONVERGED and not watch.expired():
+        _sweeps(*arrays, y, box.low, box.high, norms, pull, min(budget, portion), beta, w, order, state)
+        budget -= portion
+    return Claim(np.abs(beta), float(state[0]), w), float(state[1])
+
+
+PULL = 0.1
+
+
+@compiled
+def _sweeps(
+    values: Array,
+    columns: Array | None,
+    starts: Array,
+    y: Array,
+    low: Array,
+    high: Array,
+    norms: Array,
+    pull: float,
+    budget: float,
+    beta: Array,
+    w: Array,
+    order: Array,
+    state: Array,
+) -> None:
+    """Minimise over each β in turn. Σβ = 0 is held by an augmented Lagrangian, whose multiplier is b.
+
+    `state` is (b, the last sweep's violation, how many rows at the front of `order` are still in play).
+    """
+    b, violation, active = state[0], state[1], int(state[2])
+    excess, seed, review = 0.0, 12345, 0.1
+    for i in range(len(y)):
+        excess += beta[i]
+    while budget > 0:
+        whole, worst, position = active == len(y), 0.0, 0
+        while position < active:
+            seed = (seed * 1103515245 + 12345) & 0x7FFFFFFF  # sweeps in a fixed order converge far more slowly
+            other = position + ((seed * (active - position)) >> 31)
+            i = order[other]
+            order[other], order[position] = order[position], i
+            x, score = values[starts[i] : starts[i + 1]], 0.0
+            if columns is None:
+                for k in range(len(x)):
+                    score += x[k] * w[k]
+            else:
+                at = columns[starts[i] : starts[i + 1]]
+                for k in range(len(x)):
+                    score += x[k] * w[at[k]]
+            budget -= len(x) + 16
+            error = y[i] - score - b - pull * excess
+            position += 1
+            if beta[i] == (high[i] if error > 0 else low[i]):
+                if abs(error) > violation:  # settled for now
+                    position, active = position - 1, active - 1
+                    order[position], order[active] = order[active], i
+                continue
+            worst = max(worst, abs(error))
+            value = min(max(beta[i] + error / (norms[i] + pull), low[i]), high[i])
+            change, beta[i] = value - beta[i], value
+            excess += change
+            budget -= len(x)
+            if columns is None:
+                for k in range(len(x)):
+                    w[k] += change * x[k]
+            else:
+                for k in range(len(x)):
+                    w[at[k]] += change * x[k]
+        b += pull * excess
+        violation = max(worst, abs(pull * excess))
+        if whole:
+            review = max(violation / 100, CONVERGED)
+            if violation <= CONVERGED:
+                break
+        elif violation <= review:
+            active, violation = len(y), max(violation, 2 * CONVERGED)
+    state[0], state[1], state[2] = b, violation, active

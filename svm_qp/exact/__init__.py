@@ -1,0 +1,1 @@
+"""What both routes share: conditioning, row reduction and the exact finish."""

@@ -1,0 +1,167 @@
+"""Where w lives: as a vector of features, or as coefficients on rows known only by their products."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from svm_qp.answer.judge import plane_noise
+from svm_qp.base.arrays import Array, Matrix, dense, is_sparse, spread_sample, squared_norms, stored
+from svm_qp.base.tiles import Tiles
+from svm_qp.base.watch import Watch
+from svm_qp.exact.cache import KernelCache
+from svm_qp.exact.systems import BorderedFactor, conjugate_gradients, normal_factor
+from svm_qp.kernels import Linear
+
+NARROW = 320  # up to this many features, the system in (dw, db) is always cheap, and it is the more accurate
+CACHE_BYTES = 2.0e9
+
+
+class Space:
+    """The geometry that the Newton method needs. `step` solves the system of `systems`."""
+
+    diagonal: Array  # k(x, x)
+    largest_factor: float  # the most rows that may be factored
+    watch: Watch
+    factored: BorderedFactor | None = None
+
+    def combine(self, beta: Array) -> Array:
+        """Σ β·φ(x)."""
+        raise NotImplementedError
+
+    def scores(self, w: Array) -> Array:
+        """w·φ(x) for each row."""
+        raise NotImplementedError
+
+    def dot(self, u: Array, scores_of_u: Array, v: Array) -> float:
+        raise NotImplementedError
+
+    def gram(self, rows: Array, columns: Array) -> Array:
+        raise NotImplementedError
+
+    def noise(self, w: Array, b: float) -> float:
+        """The rounding error of a score."""
+        raise NotImplementedError
+
+    def forget(self) -> None:
+        """The stiffness has changed, so factors are stale."""
+        self.factored = None
+
+    def spread(self, rows: Array, values: Array) -> Array:
+        full = np.zeros(len(self.diagonal))
+        full[rows] = values
+        return full
+
+    def restricted(self, free: Array) -> Callable[[Array], Array]:
+        """The product with the free rows' Gram matrix."""
+        return lambda values: self.scores(self.combine(self.spread(free, values)))[free]
+
+    def step(
+        self, free: Array, stiffness: Array, drift: Array, error: Array, excess: float
+    ) -> tuple[Array, float, Array]:
+        """(dw, db, δ)."""
+        error = error - self.scores(drift)[free]
+        if len(free) > self.largest_factor:
+            times, diagonal = self.restricted(free), self.diagonal[free]
+            change, db = conjugate_gradients(times, diagonal, stiffness, error, excess, self.watch.expired)
+        else:
+            if self.factored is None or not self.factored.suits(free):
+                self.factored = None  # release the old factor before the new one is built
+                self.factored = BorderedFactor(self.gram, free, stiffness, len(self.diagonal))
+            change, db = self.factored.solve(free, stiffness, error, excess)
+        return drift + self.combine(self.spread(free, change)), db, change
+
+
+class FeatureSpace(Space):
+    def __init__(self, X: Matrix, watch: Watch) -> None:
+        if is_sparse(X) and not X.has_sorted_indices:
+            X = X.sorted_indices()
+        self.X, self.transposed, self.watch = X, X.T, watch
+        self.sample = spread_sample(X, 32)
+        self.typical = float(squared_norms(self.sample).sum()) / self.sample.shape[0]
+        # A factor costs |F|³/3 operations at BLAS speed, and conjugate gradients some hundred slow passes over F.
+        self.largest_factor = min(8000, 150 * np.sqrt(stored(X) / X.shape[0]) + 400)
+        self.normal: tuple[bytes, Array] | None = None
+
+    @cached_property
+    def diagonal(self) -> Array:  # type: ignore[override]
+        return squared_norms(self.X)
+
+    @cached_property
+    def tiles(self) -> Tiles:
+        return Linear().tiles(self.X, self.X)
+
+    def combine(self, beta: Array) -> Array:
+        return self.transposed @ beta
+
+    def scores(self, w: Array) -> Array:
+        return self.X @ w
+
+    def dot(self, u: Array, scores_of_u: Array, v: Array) -> float:
+        return float(u @ v)
+
+    def gram(self, rows: Array, columns: Array) -> Array:
+        if stored(self.X) < 0.03 * np.prod(self.X.shape, dtype=float):
+            return self.tiles.block(rows, columns)
+        left = dense(self.X[rows])
+        return left @ (left if columns is rows else dense(self.X[columns])).T
+
+    def noise(self, w: Array, b: float) -> float:
+        return plane_noise(self.sample, w, b)
+
+    def forget(self) -> None:
+        self.factored = self.normal = None
+
+    def restricted(self, free: Array) -> Callable[[Array], Array]:
+        rows = self.X[free]
+        transposed = rows.T
+        return lambda values: rows @ (transposed @ values)
+
+    def step(
+        self, free: Array, stiffness: Array, drift: Array, error: Array, excess: float
+    ) -> tuple[Array, float, Array]:
+        width = self.X.shape[1]
+        if width > NARROW and (len(free) < 1.3 * width or width > 6000):
+            return super().step(free, stiffness, drift, error, excess)
+        if self.normal is None or self.normal[0] != free.tobytes():
+            self.normal = free.tobytes(), normal_factor(self.X, free, stiffness)
+        if is_sparse(self.X) and len(free) * 8 + 4000 > self.X.shape[0]:  # picking sparse rows is slow
+            rows, pull = None, self.combine(self.spread(free, stiffness * error))
+        else:
+            rows = self.X[free]
+            pull = (stiffness * error) @ rows
+        right = np.empty(width + 1)
+        right[:width], right[width] = drift + pull, excess + stiffness @ error
+        solved = lapack.dpotrs(self.normal[1], right, lower=1)[0]
+        dw, db = solved[:width], float(solved[width])
+        return dw, db, stiffness * (error - db - (self.scores(dw)[free] if rows is None else rows @ dw))
+
+
+class KernelSpace(Space):
+    """The span of some `members`, with w as its coefficients on them."""
+
+    def __init__(self, tiles: Tiles, members: Array, budget: float, watch: Watch, held_noise: float) -> None:
+        self.tiles, self.members, self.watch, self.held_noise = tiles, members, watch, held_noise
+        self.cache = KernelCache(tiles, members, np.float64, budget * 0.55)
+        self.diagonal = tiles.diagonal()[members]
+        self.typical = float(self.diagonal.mean())
+        self.largest_factor = np.sqrt(budget * 0.4 / 8)
+
+    def combine(self, beta: Array) -> Array:
+        return beta
+
+    def scores(self, w: Array) -> Array:
+        rows = np.flatnonzero(w)
+        self.cache.keep(rows)
+        return self.cache.times(rows, w[rows])
+
+    def dot(self, u: Array, scores_of_u: Array, v: Array) -> float:
+        return float(scores_of_u @ v)
+
+    def gram(self, rows: Array, columns: Array) -> Array:
+        self.cache.keep(rows)
+        return self.cache.block(rows, columns)
+
+    def noise(self, w: Array, b: float) -> float:
+        return float(np.hypot(self.tiles.noise(self.members[w != 0], w, b), self.held_noise))

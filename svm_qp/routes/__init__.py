@@ -1,0 +1,1 @@
+"""The two ways to a certified answer: `solve` and `fit`."""

@@ -1,0 +1,1 @@
+"""Questions that take several answers, or an answer from elsewhere."""
