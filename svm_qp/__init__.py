@@ -10,23 +10,34 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from svm_qp import formulations, kernels
+    from svm_qp import formulations, kernels, plot
     from svm_qp.answer.certificate import Certificate
     from svm_qp.answer.solution import Solution
+    from svm_qp.answer.storage import load
     from svm_qp.base.errors import ConvergenceError, NotSeparableError
+    from svm_qp.estimator.svc import SVC
+    from svm_qp.estimator.svccv import SVCCV
     from svm_qp.routes.fit import fit
     from svm_qp.routes.solve import solve
+    from svm_qp.studies.audit import audit
+    from svm_qp.studies.path import path
     from svm_qp.studies.verify import verify
 
 __version__ = "0.1.0"
 __all__ = [
+    "SVC",
+    "SVCCV",
     "Certificate",
     "ConvergenceError",
     "NotSeparableError",
     "Solution",
+    "audit",
     "fit",
     "formulations",
     "kernels",
+    "load",
+    "path",
+    "plot",
     "solve",
     "verify",
 ]
@@ -37,7 +48,12 @@ _HOMES = {
     "ConvergenceError": "base.errors",
     "NotSeparableError": "base.errors",
     "Solution": "answer.solution",
+    "SVC": "estimator.svc",
+    "SVCCV": "estimator.svccv",
+    "audit": "studies.audit",
     "fit": "routes.fit",
+    "load": "answer.storage",
+    "path": "studies.path",
     "solve": "routes.solve",
     "verify": "studies.verify",
 }

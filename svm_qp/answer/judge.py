@@ -25,7 +25,7 @@ class Claim:
 
     alpha: Any
     b: float
-    w: Array | None = None
+    w: Any = None
 
 
 class _Survey(NamedTuple):

@@ -31,9 +31,7 @@ def add_rows(total: Array, table: Array, rows: Array, factors: Array, start: int
 
 
 @compiled
-def sparse_times_dense(
-    values: Array, columns: Array, starts: Array, rows: Array, table: Array, product: Array
-) -> None:
+def sparse_times_dense(values: Array, columns: Array, starts: Array, rows: Array, table: Array, product: Array) -> None:
     """product = A[rows] @ table for a CSR matrix A. SciPy's loop does not use wide registers."""
     for i in range(len(rows)):
         total = product[i]

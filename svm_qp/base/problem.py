@@ -37,6 +37,11 @@ class Problem:
     index: Any = None
     feature_names: tuple[Any, ...] | None = None
 
+    @classmethod
+    def linear(cls, block: Block, C: float) -> "Problem":
+        """The linear problem on rows that are checked already."""
+        return cls(*block, C, Linear(), np.array([-1, 1]), Rows.of(block), None)
+
     @cached_property
     def upper(self) -> Array:
         """The bound on each α."""
@@ -54,10 +59,6 @@ class Problem:
         parts = zip(self.rows.blocks, self.rows.split(weights), strict=True)
         rows = replace(self.rows, blocks=[block._replace(weights=part) for block, part in parts])
         return replace(self, weights=weights, rows=rows)
-
-    def by_products(self) -> "Problem":
-        """The same problem, seen through its kernel values."""
-        return self if self.rows is None else replace(self, rows=None, tiles=self.kernel.tiles(self.X, self.X))
 
 
 def check_C(C: Any) -> float:

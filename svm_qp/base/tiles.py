@@ -173,7 +173,8 @@ class DistanceTiles(Tiles):
         left = right if A is B else shifted(A, origin) * np.sqrt(2 * scale)
         self.reach, across = squared_norms(left) / 2, squared_norms(right) / 2
         self.products = _Products(
-            _beside(left, -self.reach, np.ones(len(self.reach))), _beside(right, np.ones(len(across)), -across)
+            _beside(left, -self.reach, np.ones(len(self.reach))),
+            _beside(right, np.ones(len(across)), -across),
         )
         self.depth = self.products.depth
         self.any_far = self.reach.max(initial=0) > FAR

@@ -95,7 +95,8 @@ def _descend(
     watch: Watch,
 ) -> tuple[list[tuple[Array, Array]], bool]:
     """Work on a shrinking set of rows, in place. Gives the rows put to sleep, and whether the goal was met."""
-    active, asleep = np.arange(len(members)), []
+    active = np.arange(len(members))
+    asleep: list[tuple[Array, Array]] = []
     beta, votes, low, high = all_beta.copy(), all_votes.copy(), box.low, box.high
     cache = KernelCache(tiles, members, np.float32, budget)
     visited, recent = np.zeros(len(active), bool), np.empty(0, np.intp)

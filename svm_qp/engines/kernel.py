@@ -22,7 +22,12 @@ LOOSE = 1e-6  # a gap this wide is within reach of the search alone
 
 
 def fit_products(
-    problem: Problem, alpha: Array | None, tol: float, budget: float, watch: Watch, assess: Callable[[Claim], Solution]
+    problem: Problem,
+    alpha: Array | None,
+    tol: float,
+    budget: float,
+    watch: Watch,
+    assess: Callable[[Claim], Solution],
 ) -> Solution:
     """The best answer found, judged by `assess`. `alpha` is a feasible start, if there is one."""
     merged, leader = _merge_copies(problem)

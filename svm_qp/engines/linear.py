@@ -32,7 +32,7 @@ def fit_rows(rows: Rows, C: float, start: Claim | None, watch: Watch, goal: floa
         return fit_block(rows.gather(), C, start, watch, goal)
     if start is None:
         try:
-            start = fit_rows(thinned(rows, STRIDE), C, None, watch, ROUGH)
+            start = replace(fit_rows(thinned(rows, STRIDE), C, None, watch, ROUGH), alpha=None)
         except Overlap:
             start = Claim(None, 0.0, np.zeros(rows.width))  # the merged rows will overlap too, with a proof
     proofs: list[Overlap] = []
@@ -57,7 +57,9 @@ def fit_rows(rows: Rows, C: float, start: Claim | None, watch: Watch, goal: floa
 
 
 def _fit_merged(small: Reduced, C: float, watch: Watch, goal: float) -> Claim:
-    return finish_features(small.block, C, small.guess, watch, goal=goal, stiffness=_stiffness(small.block, C, small.guess))
+    return finish_features(
+        small.block, C, small.guess, watch, goal=goal, stiffness=_stiffness(small.block, C, small.guess)
+    )
 
 
 def _stiffness(block: Block, C: float, guess: Claim) -> float:
@@ -82,7 +84,9 @@ def fit_block(block: Block, C: float, start: Claim | None, watch: Watch, goal: f
         if violation <= CONVERGED:
             return start
     stiffness = 0.0 if start is None else _stiffness(block, C, start)
-    return finish_features(block, C, start, watch, goal=goal, stiffness=stiffness, report=None if goal else watch.record)
+    return finish_features(
+        block, C, start, watch, goal=goal, stiffness=stiffness, report=None if goal else watch.record
+    )
 
 
 WIDE = 100

@@ -32,7 +32,9 @@ class Effort:
     cache_bytes: float = CACHE_BYTES
 
 
-def optimum(problem: Problem, effort: Effort, watch: Watch, start: Solution | None = None, name: str = "fit") -> Solution:
+def optimum(
+    problem: Problem, effort: Effort, watch: Watch, start: Solution | None = None, name: str = "fit"
+) -> Solution:
     """The best answer found, certified or not. Raises NotSeparableError, for `name`, where that is proved."""
     with cores:
         try:

@@ -25,7 +25,7 @@ def optimise_pairs(
         diagonal[k], can_rise[k], can_fall[k] = K[k, k], beta[k] < high[k], beta[k] > low[k]
         if can_fall[k] and error[k] < floor:
             floor = error[k]
-    i = j = 0
+    i = j = np.intp(0)
     step = zero
     for _ in range(limit):
         first, second, key = K[i], K[j], np.int32(0)
@@ -35,7 +35,7 @@ def optimise_pairs(
             key = max(key, np.int32((height & ~INDEX_BITS) | k))
         if key <= INDEX_BITS:
             return
-        i = key & INDEX_BITS
+        i = np.intp(key & INDEX_BITS)
         first, top, own, key, widest = K[i], error[i], diagonal[i], np.int32(0), np.int32(0)
         least = np.float32(1e-7) * own + np.float32(1e-30)
         for k in range(count):
@@ -47,7 +47,7 @@ def optimise_pairs(
         spread = np.int32(widest).view(np.float32)
         if spread <= goal or key <= INDEX_BITS:
             return
-        j, floor = key & INDEX_BITS, top - spread
+        j, floor = np.intp(key & INDEX_BITS), top - spread
         rise, fall = high[i] - beta[i], beta[j] - low[j]
         move = min((top - error[j]) / max(own + diagonal[j] - first[j] - first[j], least), rise, fall)
         beta[i] = high[i] if move == rise else beta[i] + move

@@ -47,7 +47,11 @@ def descend_subgradient(problem: Problem, alpha: Array | None, tol: float, budge
         descent = space.combine(pull * y) - w
         change = space.scores(descent)
         step = min(1.0, (primal - dual) / (space.dot(descent, change, descent) or 1e-300))
-        alpha, w, scores = np.minimum(alpha + step * (pull - alpha), upper), w + step * descent, scores + step * change
+        alpha, w, scores = (
+            np.minimum(alpha + step * (pull - alpha), upper),
+            w + step * descent,
+            scores + step * change,
+        )
     return best
 
 

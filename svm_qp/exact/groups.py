@@ -25,7 +25,8 @@ def centroids(block: Block, labels: Array, count: int) -> Block:
 
 def density(alpha: Array, totals: Array, C: float) -> Array:
     """Each group's α per unit of weight, which its rows share. It is exactly C where the group is at its bound."""
-    return np.where(alpha >= C * np.where(totals > 0, totals, 1), C, alpha / np.where(totals > 0, totals, 1))
+    shared = alpha / np.where(totals > 0, totals, 1)
+    return np.where(shared >= C * (1 - 1e-14), C, shared)
 
 
 def first_copies(X: Matrix) -> Array:

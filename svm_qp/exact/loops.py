@@ -92,9 +92,7 @@ def measure(
 
 
 @compiled
-def add_outer_products(
-    values: Array, columns: Array, starts: Array, rows: Array, factors: Array, total: Array
-) -> None:
+def add_outer_products(values: Array, columns: Array, starts: Array, rows: Array, factors: Array, total: Array) -> None:
     """Add Σ factor·zzᵀ, z = [x; 1], over some rows of a sorted CSR matrix to the upper triangle of `total`."""
     last = len(total) - 1
     for i in range(len(rows)):

@@ -83,7 +83,7 @@ def newton(
         stale = 0 if merit < best_merit / 2 else stale + 1
         if merit < best_merit or not math.isfinite(best_merit):
             best, best_merit = point, merit
-        exact = settled and violation <= 8 * noise and unrest <= 1e-17
+        exact = settled and violation <= (8 if violation > previous / 4 else 1) * noise and unrest <= 1e-17
         if exact or (stale >= 3 and best_merit < 1e-9 + 64 * noise) or (merit <= goal and round_):
             lift = 2 * noise + min(violation, best_merit)
             if goal or not 1e-12 * mass < room * lift < math.inf:
@@ -129,9 +129,7 @@ def _ease(weights: Array) -> Array:
     return np.minimum(np.maximum(weights / usual, 1e-3), 1e3)
 
 
-def _first_stiffness(
-    space: FeatureSpace | KernelSpace, box: Box, ease: Array, force: float, violation: float
-) -> float:
+def _first_stiffness(space: FeatureSpace | KernelSpace, box: Box, ease: Array, force: float, violation: float) -> float:
     if force:
         return force / min(max(violation, 1e-9), 1.0) * WARM
     C = float(((box.high - box.low) / ease).max())
@@ -144,7 +142,12 @@ GROW = 5.0
 
 
 def _stiffer(
-    space: FeatureSpace | KernelSpace, stiffness: float, settled: bool, force: float, noise: float, violation: float
+    space: FeatureSpace | KernelSpace,
+    stiffness: float,
+    settled: bool,
+    force: float,
+    noise: float,
+    violation: float,
 ) -> float:
     """Stiffen, but never so far that rounding in a margin moves a multiplier by much."""
     limit = 1e-4 * force / noise
@@ -154,7 +157,13 @@ def _stiffer(
 
 
 def _round(
-    space: FeatureSpace | KernelSpace, box: Box, point: Point, ease: Array, error: Array, side: Array, noise: float
+    space: FeatureSpace | KernelSpace,
+    box: Box,
+    point: Point,
+    ease: Array,
+    error: Array,
+    side: Array,
+    noise: float,
 ) -> tuple[Point, bool]:
     """One proximal round. It is *settled* if it ends with a full step that moves no row to another side.
 

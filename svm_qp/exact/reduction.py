@@ -13,7 +13,7 @@ import numpy as np
 
 from svm_qp.answer.judge import Claim, plane_noise
 from svm_qp.base.arrays import Array
-from svm_qp.base.rows import Block, Rows, join_blocks
+from svm_qp.base.rows import Block, Rows, join_blocks, upper_bounds
 from svm_qp.exact.groups import centroids, density
 
 ROUNDS = 80
@@ -24,7 +24,7 @@ class Reduced:
     """A small problem that stands for all rows, with the guess to start it from."""
 
     block: Block
-    guess: Claim  # its α is None in the first round
+    guess: Claim  # its α, one per group, may be None
 
 
 class Round(NamedTuple):
@@ -51,8 +51,10 @@ def reduce_rows(
     `keep` rows nearest the guess's margin stay single. A row may be on the wrong side by `slack`, or by rounding.
     """
     quotas = [int(keep * size / rows.count) + 4 for size in rows.sizes]
-    members, splits = rows.sweep(partial(_first_groups, w=guess.w, b=guess.b), quotas)
-    groups, alpha = [split.groups for split in splits], None
+    hints = [None] * len(quotas) if guess.alpha is None else rows.split(guess.alpha)
+    members, firsts = rows.sweep(partial(_first_groups, w=guess.w, b=guess.b, C=C), hints, quotas)
+    groups = [block for block, _ in firsts]
+    alpha = None if guess.alpha is None else np.concatenate([sums for _, sums in firsts])
     for _ in range(ROUNDS):
         small = join_blocks(groups)
         guess = solve(Reduced(small, Claim(alpha, guess.b, guess.w)))
@@ -66,7 +68,9 @@ def reduce_rows(
         if not misplaced:
             return
         groups = [old if split.groups is None else split.groups for old, split in zip(groups, splits, strict=True)]
-        inherited = [d if split.groups is None else d[split.parents] for d, split in zip(densities, splits, strict=True)]
+        inherited = [
+            d if split.groups is None else d[split.parents] for d, split in zip(densities, splits, strict=True)
+        ]
         alpha = np.concatenate([d * block.weights for d, block in zip(inherited, groups, strict=True)])
 
 
@@ -103,17 +107,30 @@ def _regrouped(block: Block, keys: Array, key_count: int, distance: Array, quota
     return _Members(labels, block.weights), centroids(block, labels, int(used.sum()))
 
 
-def _first_groups(block: Block, quota: int, *, w: Array, b: float) -> tuple[_Members, _Split]:
+def _first_groups(
+    block: Block, alpha: Array | None, quota: int, *, w: Array, b: float, C: float
+) -> tuple[_Members, tuple[Block, Array | None]]:
+    """Groups by class and side. Where the guess has an α, that settles the side of the rows tied on the margin."""
     shortfall = _shortfall(block, w, b)
-    keys = (block.y > 0) * 2 + (shortfall > 0)
+    keys = (block.y > 0) * 2 + (shortfall > 0 if alpha is None else alpha > 0)
     distance = np.abs(shortfall, out=shortfall)
     distance[block.weights == 0] = np.inf
+    if alpha is not None:
+        distance[(alpha > 0) & (alpha < upper_bounds(C, block.weights))] = -1
     members, groups = _regrouped(block, keys, 4, distance, quota)
-    return members, _Split(groups, None, 0, 0.0)
+    return members, (groups, None if alpha is None else np.bincount(members.labels, alpha, len(groups.y)))
 
 
 def _split_groups(
-    block: Block, members: _Members, densities: Array, quota: int, *, w: Array, b: float, C: float, slack: float
+    block: Block,
+    members: _Members,
+    densities: Array,
+    quota: int,
+    *,
+    w: Array,
+    b: float,
+    C: float,
+    slack: float,
 ) -> tuple[_Members, _Split]:
     shortfall, labels = _shortfall(block, w, b), members.labels
     loss = float(np.maximum(shortfall, 0) @ np.ascontiguousarray(block.weights))

@@ -1,6 +1,6 @@
 """Three ways to solve the one linear system of a Newton step, on the free rows F:
 
-    dw = drift + Σ δ·φ(x),    δ/stiffness + φ(x)·dw + db = error,    Σδ = −excess.
+dw = drift + Σ δ·φ(x),    δ/stiffness + φ(x)·dw + db = error,    Σδ = −excess.
 """
 
 from collections.abc import Callable
@@ -66,7 +66,7 @@ class BorderedFactor:
         changed = np.concatenate(self._changes(free))
         if len(self.rows) < 160:
             return not len(changed)
-        return len(self.borders) + np.count_nonzero(self.slot[changed] < 0) < len(self.rows) / 4
+        return len(self.borders) + int((self.slot[changed] < 0).sum()) < len(self.rows) / 4
 
     def _border(self, joined: Array, left: Array) -> None:
         joined, left = joined[self.slot[joined] < 0], left[self.slot[left] < 0]

@@ -1,0 +1,52 @@
+"""The multipliers that best explain a plane that came without any."""
+
+import math
+
+import numpy as np
+
+from svm_qp.base.arrays import Array
+from svm_qp.base.rows import Block, upper_bounds
+from svm_qp.base.watch import Watch
+from svm_qp.exact.newton import Box, Point, newton
+from svm_qp.exact.spaces import FeatureSpace
+
+
+def multipliers_of_plane(block: Block, C: float, w: Array, b: float) -> Array:
+    """α = C inside the margin and 0 outside it. On it, α is the bounded least-squares fit to w = Σαyx, yᵀα = 0.
+
+    How near counts as "on" depends on how exact the plane is, so the band widens until the dual value is met.
+    """
+    X, y, weights = block
+    upper = upper_bounds(C, weights)
+    shortfall = 1 - y * (X @ w + b)
+    primal = float(w @ w) / 2 + (float(upper @ np.maximum(shortfall, 0)) if math.isfinite(C) else 0.0)
+    best, highest, tried = np.zeros(len(y)), -math.inf, -1
+    for band in (1e-8, 1e-6, 1e-4, 1e-2, 1e-1, 1.0):
+        on = (np.abs(shortfall) <= band) | ((shortfall > 0) & np.isinf(upper))
+        if np.count_nonzero(on) == tried:
+            continue
+        tried = int(np.count_nonzero(on))
+        alpha = _fit_band(block, np.where((shortfall > 0) & ~on, upper, 0.0), np.flatnonzero(on), upper, w)
+        masses = np.array([alpha @ (y < 0), alpha @ (y > 0)])
+        balanced = alpha * np.take(masses.min() / np.where(masses > 0, masses, 1), y > 0)
+        dual = float(balanced.sum() - np.sum(((balanced * y) @ X) ** 2) / 2)
+        if dual > highest:
+            best, highest = alpha, dual
+        if primal - highest <= 1e-9 * primal:
+            break
+    return best
+
+
+def _fit_band(block: Block, alpha: Array, band: Array, upper: Array, w: Array) -> Array:
+    X, y, weights = block.take(band)
+    box = Box.of(y, upper[band], weights)
+    excess = float(alpha @ block.y)
+    if not weights.any() or not box.low.sum() <= -excess <= box.high.sum():
+        alpha[band] = np.where((y * excess < 0) & np.isfinite(upper[band]), upper[band], 0.0)
+        return alpha
+    # The least-squares problem is a dual SVM whose targets are the scores of what is left of w.
+    box = box._replace(target=X @ (w - (alpha * block.y) @ block.X), excess=excess)
+    with np.errstate(all="ignore"):
+        start = Point(np.zeros(len(band)), np.zeros(len(w)), 0.0)
+        alpha[band] = np.abs(newton(FeatureSpace(X, Watch()), box, start, goal=1e-10).beta)
+    return alpha

@@ -1,0 +1,44 @@
+"""The widest margin, with the functional margin fixed at 1."""
+
+import math
+from typing import Any
+
+import cvxpy as cp
+
+from svm_qp.answer.solution import Solution
+from svm_qp.base.arrays import Array
+from svm_qp.base.problem import check_problem
+from svm_qp.programs.definition import Answer, Data, Definition, Program, Result
+from svm_qp.programs.formulation import Formulation
+
+
+def build(data: Data) -> Program:
+    w, b = cp.Variable(data.X.shape[1], name="w"), cp.Variable(name="b")
+    return Program(cp.Minimize(cp.sum_squares(w) / 2), {"margin": data.Z @ w + data.y * b >= 1}, {"w": w, "b": b})
+
+
+def recover(data: Data, result: Result) -> Answer:
+    return Answer(result.variables["w"], float(result.variables["b"]), result.multipliers["margin"], result.value)
+
+
+def express(solution: Solution, w: Array) -> Result:
+    return Result(solution.objective, {"w": w, "b": solution.b}, {"margin": solution.alpha})
+
+
+DEFINITION = Definition(
+    "hard_margin",
+    "minimise ½‖w‖² subject to yᵢ(w·xᵢ + b) >= 1",
+    r"\min_{w, b} \tfrac12 \|w\|^2 \quad \text{s.t.} \quad y_i (w \cdot x_i + b) \ge 1",
+    build,
+    recover,
+    express,
+)
+
+
+def hard_margin(X: Any, y: Any, *, kernel: Any = None, sample_weight: Any = None) -> Formulation:
+    """min ½‖w‖², with yᵢf(xᵢ) >= 1. A weight of 0 leaves a row out; other weights have no effect.
+
+    >>> hard_margin([[0, 0], [3, 4]], [-1, 1]).solve().w.round(9)
+    array([0.24, 0.32])
+    """
+    return Formulation(DEFINITION, check_problem(X, y, math.inf, kernel, sample_weight))

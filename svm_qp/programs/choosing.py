@@ -1,0 +1,55 @@
+"""Which rows a program runs on. An engine's answer, the guide, makes that choice and no other."""
+
+import numpy as np
+
+from svm_qp.answer.solution import Solution
+from svm_qp.base.arrays import Array
+from svm_qp.base.definite import gram_factor
+from svm_qp.base.problem import Problem
+from svm_qp.base.rows import Block
+from svm_qp.exact.groups import averaging
+from svm_qp.programs import limits
+
+REDUCE_FROM = 400  # fewer rows than this are solved as they are
+
+
+def rows_to_keep(guide: Solution, width: int) -> int:
+    """The free rows and a few more. Thousands may tie on the margin; those past a limit are merged."""
+    free = int(((guide.alpha > 0) & (guide.alpha < guide.upper)).sum())
+    return min(free + min(width, free) // 2 + 30, max(600, 4 * width))
+
+
+def _groups(guide: Solution, reduce: bool) -> Array:
+    """A group for each row: its own near the margin, one per class inside it, and −1 outside it.
+
+    Rows outside are left out and not merged, since their centroid would cost every kernel value there is.
+    """
+    count = len(guide.y)
+    if not reduce or count < REDUCE_FROM:
+        return np.arange(count)
+    free = (guide.alpha > 0) & (guide.alpha < guide.upper)
+    distance = np.where(guide.upper > 0, np.abs(1 - guide.functional_margin), np.inf) - free
+    keys = np.where(guide.alpha > 0, guide.y > 0, -1)
+    near = np.argsort(distance)[: np.count_nonzero(free) + 30]
+    keys[near] = np.arange(2, len(near) + 2)
+    return np.where(keys < 0, -1, np.searchsorted(np.unique(keys[keys >= 0]), keys))
+
+
+def kernel_rows(name: str, problem: Problem, guide: Solution, reduce: bool) -> tuple[Block, Array, Array]:
+    """The groups' centroids in feature space, the rows that are in a group, and their groups."""
+    labels = _groups(guide, reduce)
+    assert problem.tiles is not None
+    members = np.flatnonzero(labels >= 0)
+    labels, weights = labels[members], problem.weights[members]
+    sizes, totals = np.bincount(labels), np.bincount(labels, weights)
+    limits.check_gram_rows(name, len(totals))
+    leaders = np.empty(len(totals), np.intp)
+    leaders[labels] = members
+    gram = problem.tiles.block(leaders, leaders)
+    merged = np.flatnonzero(sizes > 1)
+    if len(merged):
+        mean = averaging(labels, weights, totals).tocsr()
+        for group in merged:
+            shares = mean[[group]]
+            gram[group] = gram[:, group] = mean @ problem.tiles.times(members, members[shares.indices], shares.data)
+    return Block(gram_factor(gram), problem.y[leaders], totals), members, labels

@@ -1,0 +1,42 @@
+"""What is too large for a general solver."""
+
+import numpy as np
+
+from svm_qp.base.arrays import stored
+from svm_qp.programs.definition import Data, Definition
+
+GRAM_ROWS = 3_000  # of a dense rows × rows matrix in the program
+KERNEL_ROWS = 50_000  # of a kernel problem before row reduction
+ENTRIES = 10_000_000  # stored values in the program's rows, counting 20 for each row's own variables
+
+
+class TooLarge(ValueError):
+    """The program would take a general solver hours, or more memory than there is."""
+
+
+def _refuse(name: str, need: str, limit: int) -> TooLarge:
+    return TooLarge(
+        f"{name} is too large for a general solver: it needs {need}, and the limit is {limit:,}. "
+        "Use svm_qp.fit, which gives the same certified answer, or take fewer rows."
+    )
+
+
+def check_gram_rows(name: str, count: int) -> None:
+    if count > GRAM_ROWS:
+        raise _refuse(name, f"a dense Gram matrix of {count:,} rows", GRAM_ROWS)
+
+
+def check_kernel_rows(name: str, count: int) -> None:
+    if count > KERNEL_ROWS:
+        raise _refuse(name, f"the kernel values of {count:,} rows", KERNEL_ROWS)
+
+
+def check_size(definition: Definition, count: int, entries: float) -> None:
+    if definition.needs_gram:
+        check_gram_rows(definition.name, count)
+    if entries + 20 * count > ENTRIES:
+        raise _refuse(definition.name, f"{int(entries) + 20 * count:,} stored values", ENTRIES)
+
+
+def check_data(definition: Definition, data: Data) -> None:
+    check_size(definition, int(np.size(data.y)), stored(data.X))

@@ -1,0 +1,116 @@
+"""The map from the hulls' cap μ to the C of the same SVM: μ = 2C/Σα, and ν = 2/(nμ)."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import brentq, linprog
+
+from svm_qp.answer.diagnosis import uncertified
+from svm_qp.answer.solution import Solution
+from svm_qp.base.arrays import Array, Matrix, is_sparse
+from svm_qp.base.checks import check_number
+from svm_qp.base.definite import gram_factor
+from svm_qp.base.errors import NotSeparableError
+from svm_qp.base.problem import Problem
+from svm_qp.base.watch import Watch
+from svm_qp.engines.optimum import Effort, optimum
+from svm_qp.exact.groups import first_copies
+from svm_qp.exact.overlap import not_separable
+from svm_qp.kernels import RBF, RationalQuadratic
+from svm_qp.programs.limits import check_gram_rows
+
+
+def check_cap(problem: Problem, mu: Any, nu: Any) -> float:
+    """μ from whichever of the two was given; inf for plain hulls."""
+    if mu is not None and nu is not None:
+        raise ValueError("Give convex_hull either mu or nu, not both: nu = 2/(rows·mu).")
+    if mu is None and nu is None:
+        return math.inf
+    total = float(problem.weights.sum())
+    lighter = (total - abs(float((problem.weights * problem.y).sum()))) / 2
+    cap = check_number("mu", mu, infinite=True) if nu is None else 2 / (total * check_number("nu", nu))
+    if cap * lighter < 1 - 1e-12:
+        if nu is not None:
+            raise ValueError(
+                f"nu={nu:g} is too large: use at most {2 * lighter / total:.6g}, twice the smaller class's share."
+            )
+        raise ValueError(
+            f"mu={mu:g} is too small: use at least {1 / lighter:.6g}, so that each class's weights can sum to 1."
+        )
+    return max(cap, 1 / lighter)
+
+
+def matching_optimum(problem: Problem, mu: float, effort: Effort) -> Solution:
+    """The engine's answer at a C whose Σα/C is 2/μ. That ratio falls as C grows, and Σα is piecewise linear in C."""
+    latest: list[Solution] = []
+
+    def surplus(C: float) -> float:
+        latest[:] = [optimum(problem.with_C(C), effort, Watch(), latest[0] if latest else None)]
+        difference = float(latest[0].alpha.sum()) - 2 * C / mu
+        return 0.0 if abs(difference) <= 1e-13 * C / mu else difference
+
+    C, checked = 1.0, False
+    sign = np.sign(surplus(C))
+    for _ in range(80):
+        if not sign:
+            break
+        previous, C = C, C * 10.0**sign
+        if np.sign(surplus(C)) != sign:
+            surplus(brentq(surplus, min(previous, C), max(previous, C), xtol=1e-300, rtol=1e-14, disp=False))
+            break
+        if sign > 0 and not checked and latest[0].margin ** -2 < 1e-4 * latest[0].objective:
+            require_apart(problem, mu)
+            checked = True
+    else:
+        raise uncertified(latest[0], "No C matches this mu within float64. Raise nu, or standardise the features.")
+    if not checked and latest[0].margin ** -2 < 1e-9 * latest[0].objective:
+        require_apart(problem, mu)
+    return latest[0]
+
+
+def _separating_features(problem: Problem) -> Matrix:
+    """Features, each of size 1, in which the hulls meet exactly when they do in feature space."""
+    count = len(problem.y)
+    if isinstance(problem.kernel, RBF | RationalQuadratic):  # only identical rows can cancel
+        return sparse.csr_array((np.ones(count), (np.arange(count), first_copies(problem.X))), shape=(count, count))
+    if problem.rows is None:
+        assert problem.tiles is not None
+        check_gram_rows("convex_hull", count)
+        factor = gram_factor(problem.tiles.block(np.arange(count), np.arange(count)))
+        return factor / (np.abs(factor).max() or 1)
+    X = problem.rows.gather().X
+    X = sparse.csr_array(X if is_sparse(X) else X - np.median(X, axis=0))
+    sizes = abs(X).max(axis=0).toarray().ravel()
+    return X @ sparse.diags_array(1 / np.where(sizes > 0, sizes, 1))
+
+
+def _largest_overlap(problem: Problem) -> Array:
+    """The α within the weights that has the largest sum while Σαyφ(x) = 0 and yᵀα = 0: a linear program."""
+    y, weights = np.asarray(problem.y), np.asarray(problem.weights)
+    signed = sparse.diags_array(y) @ sparse.hstack(
+        [sparse.csr_array(_separating_features(problem)), np.ones((len(y), 1))]
+    )
+    bounds = np.column_stack([np.zeros(len(y)), weights / weights.max()])
+    tight = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+    found = linprog(-np.ones(len(y)), A_eq=signed.T, b_eq=np.zeros(signed.shape[1]), bounds=bounds, options=tight).x
+    if found is None or np.abs(signed.T @ found).max() > 1e-11 * np.abs(found).sum():
+        return np.zeros(len(y))
+    return np.maximum(found, 0) * weights.max()
+
+
+def require_apart(problem: Problem, mu: float) -> None:
+    """Raise NotSeparableError, with the bound on ν, if the hulls reduced by μ meet."""
+    alpha = _largest_overlap(problem)
+    if alpha.sum() * mu >= 2 * (1 - 1e-10):
+        raise _meeting(problem, alpha)
+
+
+def _meeting(problem: Problem, alpha: Array) -> NotSeparableError:
+    mass = float(alpha.sum())
+    remedy = (
+        f"The reduced hulls meet for nu up to {mass / float(problem.weights.sum()):.6g} "
+        f"(mu down to {2 / mass:.6g}): use a larger nu or a smaller mu."
+    )
+    return not_separable(problem, 2 * alpha / mass, "convex_hull", remedy)

@@ -1,0 +1,181 @@
+"""From a formulation to a certified answer: choose the rows, run the program, finish, and judge on all rows."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from svm_qp.answer.diagnosis import uncertified
+from svm_qp.answer.judge import Claim, judge
+from svm_qp.answer.solution import Solution
+from svm_qp.base.arrays import Array, stored
+from svm_qp.base.problem import Problem
+from svm_qp.base.threads import cores
+from svm_qp.base.watch import Watch
+from svm_qp.exact.finish import Overlap, finish_features, finish_near_margin
+from svm_qp.exact.groups import density
+from svm_qp.exact.reduction import Reduced, reduce_rows
+from svm_qp.exact.spaces import CACHE_BYTES
+from svm_qp.programs import limits
+from svm_qp.programs.attempts import Attempt, best_attempt, densest
+from svm_qp.programs.choosing import REDUCE_FROM, kernel_rows, rows_to_keep
+from svm_qp.programs.definition import Data, Definition
+
+USABLE = 1e-2  # from further off than this, the answer would be the finish's and not the solver's
+
+
+@dataclass(frozen=True)
+class Options:
+    solver: str = "auto"
+    tol: float = 1e-8
+    reduce: bool = True
+    verbose: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A formulation's answer, and the solver's own attempt that led to it (None if it gave up)."""
+
+    solution: Solution
+    attempt: Attempt | None
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A program to run. The `guide` is an engine's answer, which chooses rows and units and nothing else."""
+
+    definition: Definition
+    problem: Problem
+    mu: float
+    guide: Solution
+    options: Options
+
+
+class _Failed(Exception):
+    def __init__(self, attempt: Attempt | None) -> None:
+        self.attempt = attempt
+
+
+def refuse_early(definition: Definition, problem: Problem, reduce: bool) -> None:
+    """Refuse, before any work, what is sure to be too large."""
+    count = len(problem.y)
+    if problem.rows is None:
+        (limits.check_kernel_rows if reduce else limits.check_gram_rows)(definition.name, count)
+    elif not reduce:
+        limits.check_size(definition, count, max(stored(problem.X), count))
+
+
+def run(job: Job) -> Run:
+    """The program's answer, certified or not. Where the solver fails, the guide's stands in, under its own name."""
+    with cores:
+        try:
+            solution, attempt, w = _run_features(job) if job.problem.rows is not None else _run_products(job)
+        except _Failed as failure:
+            return _expressed(job, job.guide, failure.attempt, None)
+    if job.options.solver == "auto" and job.guide.certificate.ok and not solution.certificate.ok:
+        return _expressed(job, job.guide, attempt, None)
+    return _expressed(job, solution, attempt, w)
+
+
+def _expressed(job: Job, solution: Solution, attempt: Attempt | None, w: Array | None) -> Run:
+    with np.errstate(all="ignore"):  # an answer that failed may be 0, and some scales divide by it
+        result = job.definition.express(solution, _coordinates(job, solution) if w is None else w)
+    raw = None if attempt is None else attempt.certificate
+    return Run(replace(solution, formulation=job.definition.name, raw=raw, history=(), **result._asdict()), attempt)
+
+
+def certified(job: Job) -> Solution:
+    """`run`, with an error in place of an answer that is not certified, or is not the named solver's."""
+    outcome, solver = run(job), job.options.solver
+    if solver not in ("auto", outcome.solution.solver):
+        reached = "gave no answer" if outcome.attempt is None else f"stopped {outcome.attempt.error:.0e} away"
+        cause = f"{solver} {reached}. Standardise the features, or use solver='auto'."
+        raise uncertified(_as_it_stopped(job, outcome.attempt), cause)
+    if not outcome.solution.certificate.ok:
+        raise uncertified(outcome.solution)
+    return outcome.solution
+
+
+def _solve_small(job: Job, data: Data) -> tuple[Claim, Attempt]:
+    """The program's finished answer on these rows. Rows of weight 0 are left out, as the hard margin needs."""
+    limits.check_data(job.definition, data)
+    live = np.flatnonzero(data.weights)
+    kept = densest(data if len(live) == len(data.y) else Data(*data.block.take(live), data.C, data.mu))
+    attempt = best_attempt(job.definition, kept, job.guide, job.options.solver, job.options.verbose)
+    if attempt is None or not attempt.error <= USABLE:
+        raise _Failed(attempt)
+    try:
+        claim = finish_features(kept.block, kept.C, _on_bounds(attempt.claim, kept), Watch())
+    except Overlap:  # an artefact of a rounded factor: the guide found the classes separable
+        raise _Failed(attempt) from None
+    alpha = np.zeros(len(data.y))
+    alpha[live] = claim.alpha
+    return replace(claim, alpha=alpha), attempt
+
+
+def _on_bounds(claim: Claim, data: Data) -> Claim:
+    """Read the active set off an interior point: of α and its complementary slack, the smaller belongs at 0."""
+    shortfall = 1 - data.y * (data.X @ claim.w + claim.b)
+    unit = np.minimum(data.upper, np.abs(claim.alpha).max())
+    alpha = np.where(claim.alpha < -shortfall * unit, 0.0, claim.alpha)
+    return replace(claim, alpha=np.where(data.upper - alpha < shortfall * unit, data.upper, alpha))
+
+
+def _assess(job: Job, claim: Claim, attempt: Attempt) -> Solution:
+    return judge(job.problem, claim, job.options.tol, job.definition.name, attempt.solver)
+
+
+def _run_features(job: Job) -> tuple[Solution, Attempt, Array | None]:
+    problem, plane = job.problem, job.guide.boundary
+    rows = problem.rows
+    assert rows is not None
+    keep = rows_to_keep(job.guide, rows.width)
+    if not job.options.reduce or rows.count < max(REDUCE_FROM, 1.5 * keep):
+        claim, attempt = _solve_small(job, Data(*rows.gather(), problem.C, job.mu))
+        return _assess(job, claim, attempt), attempt, claim.w
+    attempts = []
+
+    def solve(small: Reduced) -> Claim:
+        claim, attempt = _solve_small(job, Data(*small.block, problem.C, job.mu))
+        attempts.append(attempt)
+        return claim
+
+    for last in reduce_rows(rows, problem.C, Claim(job.guide.alpha, plane.offset, plane.w), keep, solve):  # noqa: B007
+        pass
+    claim = replace(last.claim, alpha=last.spread(last.claim.alpha))
+    return _assess(job, claim, attempts[-1]), attempts[-1], claim.w
+
+
+def _run_products(job: Job) -> tuple[Solution, Attempt, Array | None]:
+    problem = job.problem
+    data, members, labels = kernel_rows(job.definition.name, problem, job.guide, job.options.reduce)
+    small, attempt = _solve_small(job, Data(*data, problem.C, job.mu))
+    alpha = np.zeros(len(problem.y))
+    alpha[members] = density(small.alpha, data.weights, problem.C)[labels] * problem.weights[members]
+    claim, assess = Claim(alpha, small.b), partial(_assess, job, attempt=attempt)
+    solution = assess(claim)
+    if not solution.certificate.ok:  # the factor is only as exact as rounding lets it be
+        try:
+            solution = finish_near_margin(problem, claim, solution.functional_margin, assess, CACHE_BYTES, Watch())
+        except Overlap:
+            raise _Failed(attempt) from None
+    return solution, attempt, small.w
+
+
+def _coordinates(job: Job, solution: Solution) -> Array:
+    """w in the coordinates of the program's rows."""
+    if solution.boundary.w is not None:
+        return solution.boundary.w
+    data, members, labels = kernel_rows(job.definition.name, job.problem, job.guide, job.options.reduce)
+    return np.bincount(labels, (solution.alpha * solution.y)[members]) @ data.X
+
+
+def _as_it_stopped(job: Job, attempt: Attempt | None) -> Solution:
+    """The solver's own plane, judged on all rows. Its α is kept where it has one for each row."""
+    problem, rows = job.problem, job.problem.rows
+    claim = Claim(problem.y * 0.0, 0.0, None if rows is None else np.zeros(rows.width))
+    if attempt is not None and math.isfinite(attempt.error):
+        alpha = attempt.claim.alpha if len(attempt.claim.alpha) == len(problem.y) else claim.alpha
+        claim = Claim(alpha, attempt.claim.b, None if rows is None else attempt.claim.w)
+    return judge(problem, claim, job.options.tol, job.definition.name, job.options.solver)

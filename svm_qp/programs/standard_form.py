@@ -1,0 +1,36 @@
+"""The chapter's standard form of a quadratic program."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import cvxpy as cp
+
+from svm_qp.base.arrays import Array, Matrix
+from svm_qp.programs.definition import Program
+
+
+@dataclass(frozen=True, eq=False)
+class StandardForm:
+    """min ½zᵀPz + qᵀz subject to Gz <= h. `columns` names the blocks of z, and `rows` those of G."""
+
+    P: Matrix
+    q: Array
+    G: Matrix
+    h: Array
+    columns: Mapping[str, slice]
+    rows: Mapping[str, slice]
+
+    def program(self) -> Program:
+        z = cp.Variable(len(self.q), name="z")
+        # P is checked at the door. cvxpy's own check rejects valid Gram matrices.
+        objective = cp.Minimize(cp.quad_form(z, cp.psd_wrap(self.P)) / 2 + self.q @ z)
+        return Program(objective, {"inequalities": self.G @ z <= self.h}, {"z": z})
+
+
+def consecutive(**lengths: int) -> dict[str, slice]:
+    """Named blocks, one after the other. Empty ones are left out."""
+    blocks, start = {}, 0
+    for name, length in lengths.items():
+        if length:
+            blocks[name], start = slice(start, start + length), start + length
+    return blocks
