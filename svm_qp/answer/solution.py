@@ -1,6 +1,7 @@
 """The answer that every formulation and every engine ends in."""
 
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -117,3 +118,15 @@ class Solution:
     def predict(self, X: Any) -> Array:
         """The class of each row; f(x) >= 0 is `classes[1]`."""
         return self.classes[(self.decision_function(X) >= 0).astype(np.intp)]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole solution to one file, which `svm_qp.load` reads."""
+        from svm_qp.answer.storage import save
+
+        save(self, path)
+
+    def save_libsvm(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file from which LIBSVM predicts the same."""
+        from svm_qp.answer.libsvm_model import save_libsvm
+
+        save_libsvm(self, path)
