@@ -1,0 +1,1 @@
+"""Seeded hard problems, and a judge that shares no code with the certificate."""
