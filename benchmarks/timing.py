@@ -1,0 +1,110 @@
+"""Time and memory of one call, here or in a process that can be stopped."""
+
+import ctypes
+import gc
+import math
+import multiprocessing
+import re
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+Call = Callable[[], Any]
+
+# A server with these imported starts each stoppable process in milliseconds. Missing ones are passed over.
+_PROCESSES = multiprocessing.get_context("forkserver")
+_PROCESSES.set_forkserver_preload(["__main__", "sklearn.svm", "sklearnex.svm", "rehline", "cvxpy"])
+
+
+@dataclass(frozen=True)
+class Timing:
+    """A call's best time and its result. If it was `stopped`, the time is a lower bound; if it failed, inf."""
+
+    seconds: float
+    result: Any = None
+    stopped: bool = False
+    error: str = ""
+
+    @property
+    def finished(self) -> bool:
+        return not (self.stopped or self.error)
+
+
+def timed(call: Call, runs: int = 5, budget: float = 1.0) -> Timing:
+    """The best of up to `runs` runs. No further run starts once `budget` seconds are spent."""
+    return min(_runs(call, runs, budget), key=lambda timing: timing.seconds)
+
+
+def _runs(call: Call, runs: int, budget: float) -> Iterator[Timing]:
+    for _ in range(runs):
+        start = time.perf_counter()
+        result = call()
+        seconds = time.perf_counter() - start
+        yield Timing(seconds, result)
+        budget -= seconds
+        if budget <= 0:
+            return
+
+
+def timed_apart(call: Call, limit: float, runs: int = 5, budget: float = 1.0) -> Timing:
+    """`timed` in a process of its own, stopped if its first run passes `limit` seconds. `call` must pickle."""
+    ours, theirs = _PROCESSES.Pipe()
+    process = _PROCESSES.Process(target=_serve, args=(theirs, call, runs, budget))
+    process.start()
+    theirs.close()
+    try:
+        ours.recv()  # the clock starts once the child has its data
+        if not ours.poll(limit):
+            return Timing(limit, stopped=True)
+        ours.recv()
+        return ours.recv()
+    except EOFError:
+        return Timing(math.inf, error="crashed")
+    finally:
+        process.kill()
+        process.join()
+
+
+def _serve(parent: Connection, call: Call, runs: int, budget: float) -> None:
+    warnings.simplefilter("ignore")  # a peer that stops early shows it in its gap
+    parent.send("started")
+    timings = _runs(call, runs, budget)
+    try:
+        best = next(timings)
+    except Exception as error:
+        best = Timing(math.inf, error=type(error).__name__)
+    parent.send("ran once")
+    parent.send(min([best, *timings], key=lambda timing: timing.seconds))
+
+
+def race(entries: Iterable[tuple[str, Call]], limit: float, patience: float = 0.3) -> dict[str, Timing]:
+    """Each name's best entry. After `patience` seconds an entry is stopped once it has lost to an earlier one."""
+    tried: dict[str, list[Timing]] = {}
+    for name, call in entries:
+        timing = timed_apart(call, limit, budget=0.5)
+        limit = min(limit, max(patience, timing.seconds))
+        tried.setdefault(name, []).append(timing)
+    return {name: fastest(timings) for name, timings in tried.items()}
+
+
+def fastest(timings: Iterable[Timing]) -> Timing:
+    """The quickest that finished, or failing that the lowest bound."""
+    return min(timings, key=lambda timing: (not timing.finished, timing.seconds))
+
+
+def peak_memory(call: Call) -> tuple[int, Any]:
+    """(the most resident bytes that the call added, its result). Linux only."""
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)  # or the call could reuse freed pages unseen
+    Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
+    before = _high_water()
+    result = call()
+    return _high_water() - before, result
+
+
+def _high_water() -> int:
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
