@@ -52,6 +52,7 @@ DEFINITION = Definition(
     recover,
     express,
     needs_gram=True,
+    matrices=matrices,
 )
 
 

@@ -54,6 +54,7 @@ DEFINITION = Definition(
     build,
     recover,
     express,
+    matrices=matrices,
 )
 
 

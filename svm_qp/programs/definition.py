@@ -83,6 +83,7 @@ class Definition:
     express: Callable[[Solution, Array], Result]
     is_cone: bool = False  # OSQP cannot take it
     needs_gram: bool = False  # it holds a dense rows × rows matrix, whatever the kernel
+    matrices: Callable[[Data], Any] | None = None  # its StandardForm, if it is written as one
 
 
 def outside(solution: Solution) -> Array:

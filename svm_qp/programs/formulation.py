@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import cvxpy as cp
@@ -14,15 +15,16 @@ from svm_qp.base.checks import check_tol
 from svm_qp.base.definite import gram_factor
 from svm_qp.base.errors import unknown
 from svm_qp.base.problem import Problem
-from svm_qp.base.rows import Block
 from svm_qp.base.watch import Watch
 from svm_qp.engines.optimum import Effort, optimum
 from svm_qp.kernels import Linear
-from svm_qp.programs import limits
+from svm_qp.programs import export, limits
 from svm_qp.programs.definition import Data, Definition, Program
 from svm_qp.programs.nu import matching_optimum
+from svm_qp.programs.planes import judge_vector
 from svm_qp.programs.running import Job, Options, certified, refuse_early
 from svm_qp.programs.solvers import CVXPY, check_solver, solver_order
+from svm_qp.programs.standard_form import StandardForm
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,16 +50,16 @@ class Formulation:
     @cached_property
     def data(self) -> Data:
         """The rows that `problem` is written on. A hard margin leaves out those of weight 0."""
-        source, count = self.source, len(self.source.y)
+        source, kept = self.source, np.arange(len(self.source.y))
+        if math.isinf(source.C) and math.isinf(self.mu):
+            kept = np.flatnonzero(source.weights)
         if source.tiles is not None:
-            limits.check_gram_rows(self.name, count)
-            X = gram_factor(source.tiles.block(np.arange(count), np.arange(count)))
+            limits.check_gram_rows(self.name, len(kept))
+            X = gram_factor(source.tiles.block(kept, kept))
         else:
             X = source.X if isinstance(source.kernel, Linear) else source.kernel.features(source.X)  # type: ignore[union-attr]
-        block = Block(X, source.y, source.weights)
-        if math.isinf(source.C) and math.isinf(self.mu) and not source.weights.all():
-            block = block.take(np.flatnonzero(source.weights))
-        return Data(*block, source.C, self.mu)
+            X = (X if len(kept) == len(source.y) else X[kept]).astype(float, copy=False)
+        return Data(X, source.y[kept], source.weights[kept], source.C, self.mu)
 
     @cached_property
     def program(self) -> Program:
@@ -94,6 +96,46 @@ class Formulation:
         else:
             guide = matching_optimum(self.source, self.mu, effort)
         return certified(Job(self.definition, self.source.with_C(guide.C), self.mu, guide, options))
+
+    def _require_standard(self) -> None:
+        if self.definition.matrices is None:
+            raise ValueError(f"{self.name} is not written as matrices. Use primal_qp or dual_qp on the same data.")
+
+    def _standard_form(self) -> StandardForm:
+        self._require_standard()
+        if self.definition.needs_gram:
+            limits.check_export_rows(len(self.source.y))
+        assert self.definition.matrices is not None
+        return self.definition.matrices(self.data)
+
+    def matrices(self, convention: str = "chapter") -> export.Matrices:
+        """The matrices of `primal_qp` or `dual_qp`, for min ½zᵀPz + qᵀz, on all rows and in the user's units.
+
+        "chapter": Gz <= h. "qpsolvers": Gz <= h, Az = b, lb <= z <= ub. "osqp": l <= Az <= u.
+
+        >>> from svm_qp.formulations import dual_qp
+        >>> dual_qp([[0], [2]], [-1, 1]).matrices("osqp")
+        osqp: P (2, 2), q (2,), A (3, 2), l (3,), u (3,)
+        columns: alpha 0:2
+        rows: balance 0:1, box 1:3
+        """
+        return export.in_convention(self._standard_form(), convention)
+
+    def save(self, path: str | PathLike[str], convention: str = "chapter") -> None:
+        """Write the matrices as `.npz`, in that convention, or as `.mps`. The name's ending decides."""
+        export.save(self._standard_form(), path, convention)
+
+    def recover(self, z: Any, *, tol: float = 1e-8, solver: str = "external") -> Solution:
+        """Another solver's vector as a Solution, judged and not improved. `solver` is only a label.
+
+        >>> from svm_qp.formulations import dual_qp
+        >>> f = dual_qp([[0], [2]], [-1, 1])
+        >>> f.recover([0.5, 0.5]).certificate.ok, f.recover([0.4, 0.4]).certificate.ok
+        (True, False)
+        """
+        self._require_standard()
+        with np.errstate(all="ignore"):  # a diverged solver's numbers overflow, and then fail the certificate
+            return judge_vector(self.source, self.data, z, self.name, check_tol(tol), solver)
 
     def __repr__(self) -> str:
         return f"{self.name} on {len(self.source.y):,} rows\n{self.statement}"

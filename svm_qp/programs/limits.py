@@ -6,6 +6,7 @@ from svm_qp.base.arrays import stored
 from svm_qp.programs.definition import Data, Definition
 
 GRAM_ROWS = 3_000  # of a dense rows × rows matrix in the program
+EXPORT_ROWS = 10_000  # of a dense rows × rows matrix that is only handed over: 800 MB
 KERNEL_ROWS = 50_000  # of a kernel problem before row reduction
 ENTRIES = 10_000_000  # stored values in the program's rows, counting 20 for each row's own variables
 
@@ -24,6 +25,14 @@ def _refuse(name: str, need: str, limit: int) -> TooLarge:
 def check_gram_rows(name: str, count: int) -> None:
     if count > GRAM_ROWS:
         raise _refuse(name, f"a dense Gram matrix of {count:,} rows", GRAM_ROWS)
+
+
+def check_export_rows(count: int) -> None:
+    if count > EXPORT_ROWS:
+        raise TooLarge(
+            f"dual_qp's P would be a dense matrix of {count:,} rows, and the limit is {EXPORT_ROWS:,}. "
+            "Use primal_qp, which is sparse, or take fewer rows."
+        )
 
 
 def check_kernel_rows(name: str, count: int) -> None:

@@ -1,0 +1,61 @@
+"""An MPS file, written by HiGHS."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+SMALLEST, LARGEST = 1e-12, 1e15  # HiGHS drops entries up to the first, and rejects them from the second
+
+
+def write_mps(matrices: Any, path: Path) -> None:
+    """`matrices` are in the convention with bounds, and have either G or A."""
+    import highspy
+
+    is_primal = matrices.G is not None
+    A = sparse.csc_array(matrices.G if is_primal else matrices.A)
+    P = sparse.csc_array(sparse.tril(matrices.P))
+    _check_range((A[:, matrices.columns["w"]] if is_primal else P).data, matrices.q, matrices.ub)
+    model = highspy.HighsModel()
+    lp, hessian = model.lp_, model.hessian_
+    lp.num_row_, lp.num_col_ = A.shape
+    lp.col_cost_, lp.col_lower_, lp.col_upper_ = matrices.q, matrices.lb, matrices.ub
+    lp.row_lower_ = np.full(A.shape[0], -np.inf) if is_primal else matrices.b
+    lp.row_upper_ = matrices.h if is_primal else matrices.b
+    lp.a_matrix_.start_, lp.a_matrix_.index_, lp.a_matrix_.value_ = A.indptr, A.indices, A.data
+    lp.model_name_ = "primal_qp" if is_primal else "dual_qp"
+    lp.col_names_, lp.row_names_ = _names(matrices.columns), _names(matrices.rows) or ["balance"]
+    hessian.dim_, hessian.start_, hessian.index_, hessian.value_ = P.shape[0], P.indptr, P.indices, P.data
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    highs.setOptionValue("small_matrix_value", SMALLEST)
+    if highspy.HighsStatus.kError in (highs.passModel(model), highs.writeModel(str(path))) or not _is_whole(path):
+        raise OSError(f"HiGHS could not write an MPS file in {path.parent}. Check the space there, or save as .npz.")
+
+
+def _is_whole(path: Path) -> bool:
+    """HiGHS reports success even when the disk has filled up."""
+    if not path.is_file():  # a pipe cannot be read back
+        return True
+    with open(path, "rb") as file:
+        file.seek(max(0, path.stat().st_size - 16))
+        return b"ENDATA" in file.read()
+
+
+def _names(blocks: dict[str, slice]) -> list[str]:
+    return [
+        name if name == "b" else f"{name}{i}" for name, block in blocks.items() for i in range(block.stop - block.start)
+    ]
+
+
+def _check_range(entries: Any, *costs: Any) -> None:
+    """Refuse what HiGHS would change. Entries that are negligible beside the largest may go."""
+    sizes = np.abs(entries)
+    dropped = sizes.max(where=sizes <= SMALLEST, initial=0)
+    largest = max(np.abs(part).max(where=np.isfinite(part), initial=0) for part in (sizes, *costs))
+    if largest >= LARGEST or dropped > 1e-9 * sizes.max(initial=0):
+        raise ValueError(
+            f"HiGHS writes only numbers between {SMALLEST:g} and {LARGEST:g}, and this program has "
+            f"{largest if largest >= LARGEST else dropped:.3g}. Rescale the features and C, or save as .npz."
+        )
