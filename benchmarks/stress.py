@@ -8,16 +8,19 @@ or if fewer than 99.5% are solved or proved inseparable.
 """
 
 import argparse
+import faulthandler
 import math
+import multiprocessing
 import signal
 import sys
 import time
 import traceback
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
-
-from joblib import Parallel, delayed
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
@@ -35,45 +38,44 @@ class Record(NamedTuple):
     seconds: float
 
 
-class OverTime(BaseException):
-    """Not an Exception, so that nothing on the way can swallow it."""
+def run(seed, route, limit, verbose):
+    """One result, judged. A timer ends this process, with a traceback: a compiled loop would not hear an exception."""
+    problem, start = draw(seed), time.process_time()
+    faulthandler.enable()
+    for timer, alarm, seconds in (
+        (signal.ITIMER_PROF, signal.SIGPROF, limit),
+        (signal.ITIMER_REAL, signal.SIGALRM, 10 * limit),
+    ):
+        faulthandler.register(alarm, chain=True)
+        signal.setitimer(timer, seconds)
+    result = attempt(problem, route)
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    seconds = time.process_time() - start
+    verdict, detail = assess(problem, route, result)
+    if verbose:
+        print(f"\n{route}: {verdict} in {seconds:.3f} s. {detail}", flush=True)
+        if verdict == "leaked error":
+            traceback.print_exception(result)
+        print(getattr(getattr(result, "solution", result), "certificate", result), flush=True)
+    return verdict, detail, seconds
 
 
-def _interrupt(*_):
-    raise OverTime
-
-
-def within(limit, problem, route):
-    """`attempt`, stopped after `limit` seconds of processor time, or ten times that on the clock."""
-    signal.signal(signal.SIGPROF, _interrupt)
-    signal.signal(signal.SIGALRM, _interrupt)
-    signal.setitimer(signal.ITIMER_PROF, limit)
-    signal.setitimer(signal.ITIMER_REAL, 10 * limit)
-    try:
-        return attempt(problem, route)
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        signal.setitimer(signal.ITIMER_REAL, 0)
-
-
-def run(seed, routes, limit, verbose=False):
-    problem, records = draw(seed), []
-    for route in (route_name(problem, route) for route in routes):
-        if route in SOFT + HARD and route not in (HARD if math.isinf(problem.C) else SOFT):
-            continue
-        start = time.process_time()
-        try:
-            result = within(limit, problem, route)
-        except OverTime as stopped:
-            result = stopped
-        seconds = time.process_time() - start
-        outcome = ("over time", "") if isinstance(result, OverTime) else assess(problem, route, result)
-        records.append(Record(seed, route, problem.kernel_name, problem.recipe, *outcome, seconds))
-        if verbose:
-            print(f"\n{route}: {outcome[0]} in {seconds:.3f} s. {outcome[1]}")
-            if outcome[0] in ("leaked error", "over time"):
-                traceback.print_exception(result)
-            print(getattr(getattr(result, "solution", result), "certificate", result))
+def work(seeds, routes, limit, verbose):
+    """Take seeds until none is left, and run them in a process that is replaced whenever it dies."""
+    new_process = partial(ProcessPoolExecutor, 1, multiprocessing.get_context("spawn"))
+    process, records = new_process(), []
+    for problem in map(draw, seeds):
+        for route in (route_name(problem, route) for route in routes):
+            if route not in (*ROUTES, *(HARD if math.isinf(problem.C) else SOFT)):
+                continue
+            try:
+                outcome = process.submit(run, problem.seed, route, limit, verbose).result()
+            except BrokenProcessPool:
+                print(f"seed {problem.seed} ({route}) was stopped, or crashed", file=sys.stderr)
+                outcome, process = ("over time", "It was stopped, or crashed", limit), new_process()
+            records.append(Record(problem.seed, route, problem.kernel_name, problem.recipe, *outcome))
+    process.shutdown()
     return records
 
 
@@ -115,12 +117,12 @@ def main():
         parser.error(f"unknown route {route!r}")
     if options.seed is not None:
         print(f"seed {options.seed}: {draw(options.seed).recipe}")
-        return any(record.verdict not in GOOD for record in run(options.seed, routes, options.limit, verbose=True))
+        return any(record.verdict not in GOOD for record in work([options.seed], routes, options.limit, True))
     seeds = range(options.start, options.start + options.count)
-    batches = Parallel(options.jobs, backend="multiprocessing")(
-        delayed(run)(seed, routes, options.limit) for seed in seeds
-    )
-    records = [record for batch in batches for record in batch]
+    waiting = iter(seeds)
+    with ThreadPoolExecutor(options.jobs) as threads:
+        batches = [threads.submit(work, waiting, routes, options.limit, False) for _ in range(options.jobs)]
+    records = sorted(record for batch in batches for record in batch.result())
     share = sum(record.verdict in GOOD for record in records) / len(records)
     print(f"Seeds {seeds[0]} to {seeds[-1]}: {share:.2%} of {len(records):,} runs solved or proved inseparable.")
     print(table(records, "route"), table(records, "kernel"), "\n".join(failures(records)), sep="\n\n")
