@@ -34,9 +34,18 @@ class Timing:
         return not (self.stopped or self.error)
 
 
-def timed(call: Call, runs: int = 5, budget: float = 1.0) -> Timing:
+def timed(call: Call, runs: int = 5, budget: float = 0.5) -> Timing:
     """The best of up to `runs` runs. No further run starts once `budget` seconds are spent."""
     return min(_runs(call, runs, budget), key=lambda timing: timing.seconds)
+
+
+def timed_warm(call: Call) -> Timing:
+    """`timed`, and once more if Numba had to load or compile code, which is reported on its own."""
+    from numba.core.event import install_recorder
+
+    with install_recorder("numba:compiler_lock") as compilations:
+        timing = timed(call)
+    return timed(call) if compilations.buffer else timing
 
 
 def _runs(call: Call, runs: int, budget: float) -> Iterator[Timing]:
@@ -50,7 +59,7 @@ def _runs(call: Call, runs: int, budget: float) -> Iterator[Timing]:
             return
 
 
-def timed_apart(call: Call, limit: float, runs: int = 5, budget: float = 1.0) -> Timing:
+def timed_apart(call: Call, limit: float, runs: int = 5, budget: float = 0.5) -> Timing:
     """`timed` in a process of its own, stopped if its first run passes `limit` seconds. `call` must pickle."""
     ours, theirs = _PROCESSES.Pipe()
     process = _PROCESSES.Process(target=_serve, args=(theirs, call, runs, budget))
@@ -85,7 +94,7 @@ def race(entries: Iterable[tuple[str, Call]], limit: float, patience: float = 0.
     """Each name's best entry. After `patience` seconds an entry is stopped once it has lost to an earlier one."""
     tried: dict[str, list[Timing]] = {}
     for name, call in entries:
-        timing = timed_apart(call, limit, budget=0.5)
+        timing = timed_apart(call, limit)
         limit = min(limit, max(patience, timing.seconds))
         tried.setdefault(name, []).append(timing)
     return {name: fastest(timings) for name, timings in tried.items()}
