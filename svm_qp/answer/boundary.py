@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from svm_qp.answer.scaling import Scaling
 from svm_qp.base.arrays import Array, shifted, spans
 from svm_qp.base.checks import check_matrix
 from svm_qp.base.threads import in_parallel
@@ -17,6 +18,7 @@ class Boundary:
 
     The origin keeps the digits that b = offset − w·origin loses on data far from 0. `vectors` are the support
     vectors of a nonlinear kernel (their row numbers, if it is precomputed), and `coefficients` their α·y.
+    With a `scaling`, rows pass through it first, and everything else here is in its units.
     """
 
     kernel: Kernel
@@ -26,6 +28,7 @@ class Boundary:
     origin: Array | None = None
     vectors: Any = None
     coefficients: Array | None = None
+    scaling: Scaling | None = None
 
     @property
     def b(self) -> float:
@@ -45,6 +48,8 @@ class Boundary:
             step = max(256, 2**24 // max(X.shape[-1] if X.ndim > 1 else 1, 64))
             if isinstance(self.kernel, Function):
                 step = max(1, 2**22 // max(1, self.vectors.shape[0]))
+        if self.scaling is not None and self.scaling.mean.any():  # centring makes sparse rows dense
+            step = min(step, max(1, 2**22 // X.shape[1]))
         parts = spans(X.shape[0], step)
         if len(parts) == 1:
             return self._scores(X) + self.offset
@@ -52,6 +57,7 @@ class Boundary:
         return np.concatenate([np.empty(0), *run(lambda part: self._scores(X[part]), parts)]) + self.offset
 
     def _scores(self, X: Any) -> Array:
+        X = X if self.scaling is None else self.scaling(X)
         if self.w is not None:
             features = self.kernel.features(X) if isinstance(self.kernel, Polynomial) else X
             return np.asarray(shifted(features, self.origin) @ self.w)

@@ -54,12 +54,14 @@ class Solution:
     index: Any = None
     feature_names: tuple[Any, ...] | None = None
     notes: tuple[str, ...] = ()
+    source: Mapping[str, Any] = field(default_factory=dict)  # how the command line read the training file
 
     def __post_init__(self) -> None:
         state = vars(self)
         for owner in (state, vars(self.boundary)):
             owner.update({name: read_only(value) for name, value in owner.items()})
         state.update(variables=FrozenDict(self.variables), multipliers=FrozenDict(self.multipliers))
+        state.update(source=FrozenDict(self.source))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Unpickle through the constructor, which makes the arrays read-only again."""

@@ -1,0 +1,118 @@
+"""Python values as JSON, with their arrays beside it in a zip file. Nothing here can run code from a file.
+
+JSON's own values stand for themselves, and a list for a tuple. Anything else is `{kind: content}`.
+"""
+
+import datetime
+import math
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+from uuid import UUID
+from zipfile import ZipFile, ZipInfo
+
+import numpy as np
+from numpy.lib import format as npy
+from scipy import sparse
+
+from svm_qp.answer import archive_pandas
+
+_AS_TEXT: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
+    "float": (float, str, float),  # inf and NaN, which JSON lacks
+    "bytes": (bytes, bytes.hex, bytes.fromhex),
+    "datetime": (datetime.datetime, str, datetime.datetime.fromisoformat),
+    "date": (datetime.date, str, datetime.date.fromisoformat),
+    "time": (datetime.time, str, datetime.time.fromisoformat),
+    "decimal": (Decimal, str, Decimal),
+    "fraction": (Fraction, str, Fraction),
+    "uuid": (UUID, str, UUID),
+}
+
+
+def pack(value: Any, archive: ZipFile) -> Any:
+    """The value as JSON. Its arrays are written to the archive."""
+    if isinstance(value, np.generic):
+        value = value if value.dtype.kind in "mM" else value.item()
+    if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    if isinstance(value, tuple | list):
+        return [pack(item, archive) for item in value]
+    if isinstance(value, Mapping):
+        return {"mapping": {name: pack(item, archive) for name, item in value.items()}}
+    if type(value).__module__.partition(".")[0] == "pandas":
+        return {"pandas": pack(archive_pandas.parts(value), archive)}
+    if sparse.issparse(value):
+        rows = sparse.csr_array(value)
+        return {"csr": pack((rows.data, rows.indices, rows.indptr, rows.shape), archive)}
+    if isinstance(value, np.ndarray) and value.dtype.kind in "OT":
+        return {"objects": pack((value.ravel().tolist(), value.shape), archive)}
+    if isinstance(value, np.generic):
+        return {"scalar": _write_array(np.asarray(value), archive)}
+    if isinstance(value, np.ndarray) or hasattr(value, "blocks"):
+        return {"array": _write_array(value, archive)}
+    if isinstance(value, datetime.timedelta):
+        return {"timedelta": [value.days, value.seconds, value.microseconds]}
+    for kind, (home, write, _) in _AS_TEXT.items():
+        if isinstance(value, home):
+            return {kind: write(value)}
+    raise ValueError(
+        f"Cannot save {value!r}: a {type(value).__name__} would need pickle. "
+        "Use numbers, text or dates for the labels, the index and the column names."
+    )
+
+
+def unpack(value: Any, archive: ZipFile) -> Any:
+    """What `pack` was given."""
+    if isinstance(value, list):
+        return tuple(unpack(item, archive) for item in value)
+    if not isinstance(value, dict):
+        return value
+    ((kind, content),) = value.items()
+    if kind == "mapping":
+        return {name: unpack(item, archive) for name, item in content.items()}
+    match kind, unpack(content, archive):
+        case "array", name:
+            return _read_array(name, archive)
+        case "scalar", name:
+            return _read_array(name, archive)[()]
+        case "objects", (items, shape):
+            return np.fromiter(items, dtype=object).reshape(shape)
+        case "csr", (data, indices, indptr, shape):
+            rows = sparse.csr_array((data, indices, indptr), shape=shape)
+            rows.check_format()  # compiled loops trust the indices
+            return rows
+        case "pandas", parts:
+            return archive_pandas.assemble(*parts)
+        case "timedelta", parts:
+            return datetime.timedelta(*parts)
+    return _AS_TEXT[kind][2](content)
+
+
+def member(name: str) -> ZipInfo:
+    """An entry with no date, so that the same solution always gives the same bytes."""
+    entry = ZipInfo(name)
+    entry.external_attr = 0o644 << 16
+    return entry
+
+
+def _write_array(values: Any, archive: ZipFile) -> str:
+    name = f"{len(archive.filelist)}.npy"
+    with archive.open(member(name), "w", force_zip64=True) as file:
+        if isinstance(values, np.ndarray):
+            npy.write_array(file, values, allow_pickle=False)
+        else:  # a Dask array, which may not fit in memory
+            values = values.rechunk(dict.fromkeys(range(1, values.ndim), -1))
+            layout = {"descr": npy.dtype_to_descr(values.dtype), "fortran_order": False}
+            npy.write_array_header_1_0(file, {**layout, "shape": tuple(map(int, values.shape))})
+            for block in range(values.numblocks[0]):
+                file.write(np.asarray(values.blocks[block], dtype=values.dtype).tobytes())
+    return name
+
+
+def _read_array(name: str, archive: ZipFile) -> Any:
+    with archive.open(name) as file:
+        values = npy.read_array(file, allow_pickle=False)
+        if file.read(1):  # reading to the end is also what checks the CRC
+            raise ValueError(f"{name} is longer than its shape")
+    return values
