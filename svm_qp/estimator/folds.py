@@ -1,0 +1,92 @@
+"""One job of a search: every C, for one kernel on one fold."""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils import _safe_indexing
+
+from svm_qp.base.arrays import Array
+from svm_qp.base.errors import ConvergenceError
+from svm_qp.base.threads import cores
+from svm_qp.estimator import pairs, parameters
+from svm_qp.estimator.rounds import CountingWatch, Fitted
+from svm_qp.estimator.svc import SVC
+from svm_qp.studies.path import Walker
+
+FAILURES = (ValueError, ConvergenceError)  # such as a fold with one class, or with no hard margin
+
+
+class Sample(NamedTuple):
+    """Rows as the user gave them, since a scorer may need them so."""
+
+    X: Any
+    y: Any
+    weights: Array | None
+
+    def take(self, rows: Array, columns: Array | None) -> "Sample":
+        X = _safe_indexing(self.X, rows)
+        X = X if columns is None else _safe_indexing(X, columns, axis=1)
+        return Sample(X, _safe_indexing(self.y, rows), None if self.weights is None else self.weights[rows])
+
+
+class Outcome(NamedTuple):
+    """One candidate on one fold. `score` is a number, a dict of them, or the error that prevented it."""
+
+    score: Any
+    fit_time: float = 0.0
+    score_time: float = 0.0
+
+
+def score_fold(
+    model: SVC, Cs: Sequence[float], sample: Sample, train: Array, test: Array, score: Callable[..., Any]
+) -> list[Outcome]:
+    """What fitting `model` on `train` and calling score(model, sample of `test`) gives, at each of the rising Cs."""
+    began, model = perf_counter(), copy(model)
+    columns = train if parameters.is_precomputed(model.kernel) else None
+    with cores:
+        try:
+            models = _fit_along(model, Cs, sample.take(train, columns))
+        except FAILURES as error:
+            return [Outcome(error)] * len(Cs)
+        fit_time, held_out = (perf_counter() - began) / len(Cs), sample.take(test, columns)
+        return [Outcome(m) if isinstance(m, Exception) else _scored(m, held_out, score, fit_time) for m in models]
+
+
+def _fit_along(model: SVC, Cs: Sequence[float], sample: Sample) -> list[SVC | Exception]:
+    effort = parameters.check_parameters(model)
+    training, kernel = model._prepare(*sample)
+    rows = pairs.pair_rows(training)
+    fits: list[list[Fitted]] = [[] for _ in Cs]
+    errors: dict[float, Exception] = {}
+    for members in rows:
+        walker = Walker(pairs.pair_problem(training, members, Cs[0], kernel), effort)
+        for C, found in zip(Cs, fits, strict=True):
+            try:
+                if C not in errors:
+                    watch = CountingWatch()
+                    found.append(Fitted(walker.solve(C, watch), watch.rounds))
+            except FAILURES as error:
+                errors[C] = error.with_traceback(None)  # its frames would keep the kernel values alive
+    models: list[SVC | Exception] = []
+    for C, found in zip(Cs, fits, strict=True):
+        model.C = C
+        models.append(errors.get(C) or copy(model)._adopt(training, rows, found))
+    return models
+
+
+def _scored(model: SVC, held_out: Sample, score: Callable[..., Any], fit_time: float) -> Outcome:
+    began = perf_counter()
+    try:
+        result = score(model, held_out)
+    except ValueError as error:  # such as a metric that needs a class which this fold lacks
+        result = error
+    return Outcome(result, fit_time, perf_counter() - began)
+
+
+def row_numbers(selection: Any) -> Array:
+    """A splitter's rows, which may come as a list or as a mask."""
+    selection = np.asarray(selection)
+    return np.flatnonzero(selection) if selection.dtype == bool else selection

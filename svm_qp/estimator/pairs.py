@@ -1,0 +1,113 @@
+"""One against one: a problem for each pair of classes, and the way from their answers to one prediction.
+
+Pairs run (0, 1), (0, 2), ..., (1, 2), ..., as in scikit-learn. A pair's f(x) is positive for its second class.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from svm_qp.answer.solution import Solution
+from svm_qp.base.arrays import Array, spans
+from svm_qp.base.problem import Problem, check_problem
+from svm_qp.estimator.inputs import Training
+from svm_qp.kernels import Function, Kernel, Polynomial, Precomputed
+
+
+def pair_rows(training: Training) -> list[Array | None]:
+    """Each pair's rows, in their given order; None stands for all rows."""
+    if len(training.classes) == 2 and training.weights is None:
+        return [None]
+    members = [np.flatnonzero(training.labels == label) for label in training.classes]
+    pairs = [np.sort(np.concatenate(pair), kind="stable") for pair in combinations(members, 2)]
+    return [None if len(rows) == len(training.labels) else rows for rows in pairs]
+
+
+def pair_problem(training: Training, rows: Array | None, C: float, kernel: Kernel) -> Problem:
+    """The problem on one pair's rows. Its `index` says which rows of X those are."""
+    X, labels, weights, index = training.X, training.labels, training.weights, training.index
+    if rows is not None:
+        X = X[rows][:, rows] if isinstance(kernel, Precomputed) else X[rows]
+        labels, weights = labels[rows], None if weights is None else weights[rows]
+        index = rows if index is None else index[rows]
+    return replace(check_problem(X, labels, C, kernel, weights), index=index, feature_names=training.feature_names)
+
+
+def lay_out(solutions: Sequence[Solution], rows: Sequence[Array | None], count: int) -> tuple[Array, Array, Array]:
+    """LIBSVM's layout for `count` classes: the support's rows by class, how many each class has, and α·y.
+
+    α·y has shape (count − 1, support): a vector has one entry against each other class.
+    """
+    if count == 2:
+        (solution,), (members,) = solutions, rows
+        positive = solution.y[solution.support] > 0
+        negatives, positives = solution.support[~positive], solution.support[positive]
+        support = np.concatenate([negatives, positives])
+        signed = np.concatenate([-solution.alpha[negatives], solution.alpha[positives]])
+        return (
+            support if members is None else members[support],
+            np.array([len(negatives), len(positives)]),
+            signed[None],
+        )
+    found = [s.support if members is None else members[s.support] for s, members in zip(solutions, rows, strict=True)]
+    first, second = np.repeat(np.triu_indices(count, 1), [len(part) for part in found], axis=1)
+    signed = np.concatenate([(s.alpha * s.y)[s.support] for s in solutions])
+    numbers = np.concatenate(found)
+    size = int(numbers.max(initial=0)) + 1
+    keys, places = np.unique(np.where(signed > 0, second, first) * size + numbers, return_inverse=True)
+    table = np.zeros((count - 1, len(keys)))
+    table[np.where(signed > 0, first, second - 1), places] = signed
+    return keys % size, np.bincount(keys // size, minlength=count), table
+
+
+def plane_values(solutions: Sequence[Solution], X: Any) -> Array:
+    """Every pair's f(x), of shape (rows, pairs), where each has its w."""
+    planes = [solution.boundary for solution in solutions]
+    if any(plane.origin is not None for plane in planes):
+        return np.column_stack([plane(X) for plane in planes])
+    kernel, W = planes[0].kernel, np.array([plane.w for plane in planes]).T
+    parts = (X[span] for span in spans(X.shape[0], 2**14))
+    scores = [(kernel.features(part) if isinstance(kernel, Polynomial) else part) @ W for part in parts]
+    return np.concatenate(scores) + [plane.offset for plane in planes]
+
+
+def kernel_sums(kernel: Kernel, X: Any, vectors: Any, counts: Array, signed: Array) -> Array:
+    """Every pair's Σ α·y·k(vector, x), of shape (rows, pairs). Each kernel value is computed once."""
+    first, second = np.triu_indices(len(counts), 1)
+    columns = np.split(np.arange(counts.sum()), np.cumsum(counts)[:-1])
+    sums = np.empty((X.shape[0], len(first)))
+    width = max(len(counts) ** 2, signed.shape[1] if isinstance(kernel, Function | Precomputed) else X.shape[1])
+    for span in spans(X.shape[0], max(256, 2**22 // width)):
+        part = np.asarray(X[span], float) if isinstance(X, np.memmap) else X[span]
+        tiles = kernel.tiles(part[:, vectors] if isinstance(kernel, Precomputed) else part, vectors)
+        shares = np.zeros((len(counts), part.shape[0], len(signed)))
+        for share, own in zip(shares, columns, strict=True):
+
+            def add(down: slice, across: slice, tile: Array, share: Array = share, own: Array = own) -> None:
+                share[down] += tile @ signed[:, own[across]].T
+
+            tiles.each(np.arange(part.shape[0]), own, np.float64, add)
+        sums[span] = (shares[first, :, second - 1] + shares[second, :, first]).T
+    return sums
+
+
+def _sides(count: int) -> tuple[Array, Array]:
+    """Two matrices, pairs by classes, that mark each pair's first class and its second."""
+    first, second = np.triu_indices(count, 1)
+    return np.eye(count)[first], np.eye(count)[second]
+
+
+def votes(second_wins: Array, count: int) -> Array:
+    """How many pairs each class wins, of shape (rows, classes)."""
+    first, second = _sides(count)
+    return second_wins @ (second - first) + first.sum(axis=0)
+
+
+def class_scores(values: Array, count: int) -> Array:
+    """scikit-learn's "ovr" scores: the votes, plus the summed f(x) squeezed into (−⅓, ⅓) to break ties."""
+    first, second = _sides(count)
+    confidence = values @ (second - first)
+    return votes(values > 0, count) + confidence / (3 * (np.abs(confidence) + 1))

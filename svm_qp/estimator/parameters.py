@@ -1,0 +1,95 @@
+"""scikit-learn's SVC parameters: each is turned into ours, or refused."""
+
+import math
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from svm_qp.base.arrays import Array, Matrix, is_sparse, squared_norms
+from svm_qp.base.checks import check_number, check_tol
+from svm_qp.base.errors import unknown
+from svm_qp.base.problem import check_C
+from svm_qp.engines.optimum import Effort
+from svm_qp.kernels import RBF, Function, Kernel, Linear, Polynomial, Precomputed, check_kernel
+
+KERNELS = ("linear", "poly", "rbf", "precomputed")
+GAMMAS = ("scale", "auto")
+SHAPES = ("ovr", "ovo")
+
+
+def check_parameters(svc: Any) -> Effort:
+    """Refuse what cannot be honoured, before any data is read."""
+    check_C(svc.C)
+    kernel_for(svc, 1.0)
+    time_limit(svc)
+    check_voting(svc)
+    if svc.probability not in (False, "deprecated"):
+        raise ValueError("probability=True is not supported. Use CalibratedClassifierCV(SVC(), ensemble=False).")
+    if not (isinstance(svc.max_iter, Integral) and svc.max_iter >= -1):
+        raise ValueError(f"max_iter must be a whole number of rounds, or -1 for no limit, not {svc.max_iter!r}.")
+    if svc.shrinking not in (True,):
+        raise ValueError("shrinking cannot be turned off, and does not change the answer. Leave it at True.")
+    return Effort(check_tol(svc.tol), cache_bytes=1e6 * check_number("cache_size", svc.cache_size))
+
+
+def time_limit(svc: Any) -> float:
+    return math.inf if svc.max_time is None else check_number("max_time", svc.max_time, zero=True, infinite=True)
+
+
+def check_voting(svc: Any) -> None:
+    if svc.decision_function_shape not in SHAPES:
+        raise unknown("decision_function_shape", svc.decision_function_shape, SHAPES)
+    if svc.break_ties not in (False, True):
+        raise ValueError(f"break_ties must be True or False, not {svc.break_ties!r}.")
+    if svc.break_ties and svc.decision_function_shape == "ovo":
+        raise ValueError("break_ties must be False when decision_function_shape is 'ovo'.")
+
+
+def is_precomputed(kernel: Any) -> bool:
+    return isinstance(kernel, Precomputed) or (isinstance(kernel, str) and kernel == "precomputed")
+
+
+def is_function(kernel: Any) -> bool:
+    return isinstance(kernel, Function) or (callable(kernel) and not isinstance(kernel, Kernel))
+
+
+def kernel_for(svc: Any, gamma: float) -> Kernel:
+    """The kernel that the parameters stand for. `gamma` is the value of "scale" or "auto"."""
+    name = svc.kernel
+    if not isinstance(svc.gamma, str):
+        gamma = check_number("gamma", svc.gamma, zero=True)
+    elif svc.gamma not in GAMMAS:
+        raise unknown("gamma", svc.gamma, GAMMAS)
+    if not isinstance(name, str):
+        if isinstance(name, Kernel) and (svc.gamma, svc.degree, svc.coef0) != ("scale", 3, 0):
+            raise ValueError(f"kernel={name!r} has its own parameters. Leave out gamma, degree and coef0.")
+        return check_kernel(name)
+    if name == "sigmoid":
+        raise ValueError("The sigmoid kernel is indefinite, so the problem is not convex. Use kernel='rbf' or 'poly'.")
+    if name not in KERNELS:
+        raise unknown("kernel", name, KERNELS)
+    if name == "poly":
+        return Polynomial(svc.degree, gamma, svc.coef0)
+    return RBF(gamma) if name == "rbf" else Linear() if name == "linear" else Precomputed()
+
+
+def fitted_kernel(svc: Any, X: Matrix, sample_weight: Array | None) -> Kernel:
+    """The kernel on this data. "auto" is γ = 1/features, and "scale" divides that by the variance of X's entries."""
+    if not (isinstance(svc.gamma, str) and isinstance(svc.kernel, str) and svc.kernel in ("poly", "rbf")):
+        return kernel_for(svc, 1.0)
+    variance = 1.0 if svc.gamma == "auto" else _variance(X, sample_weight)
+    return kernel_for(svc, 1 / (X.shape[1] * variance) if variance > 0 else 1.0)
+
+
+def _variance(X: Matrix, weights: Array | None) -> float:
+    """Of all entries, with each row counted as often as its weight says."""
+    width = X.shape[1]
+    mean = np.average(X @ np.ones(width), weights=weights) / width
+    if is_sparse(X):
+        centred = type(X)((X.data - mean, X.indices, X.indptr), shape=X.shape)
+        squares = squared_norms(centred) + (width - np.diff(X.indptr)) * mean**2
+    else:
+        squares = squared_norms(X - mean)
+    variance = float(np.average(squares, weights=weights)) / width
+    return variance if variance > (1e-14 * mean) ** 2 else 0.0  # constant data, but for the mean's rounding

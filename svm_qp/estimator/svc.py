@@ -1,0 +1,212 @@
+"""`SVC`: scikit-learn's interface over `fit`."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from svm_qp.answer.frozen import read_only
+from svm_qp.base.arrays import Array, is_sparse
+from svm_qp.base.errors import ConvergenceError
+from svm_qp.base.threads import cores
+from svm_qp.engines.optimum import Effort
+from svm_qp.estimator import pairs, parameters
+from svm_qp.estimator.inputs import Training, check_rows, check_training
+from svm_qp.estimator.jobs import run_jobs
+from svm_qp.estimator.rounds import CountingWatch, Fitted
+from svm_qp.kernels import Function, Kernel, Linear, Precomputed
+from svm_qp.routes.fit import fit_problem
+
+
+class SVC(ClassifierMixin, BaseEstimator):
+    """scikit-learn's SVC, with exact and certified answers. More than two classes are fitted one against one.
+
+    The parameters and fitted attributes are those of `sklearn.svm.SVC`, except:
+
+    - `tol` is the relative duality gap that each pair is certified to;
+    - `kernel` may also be one of `svm_qp.kernels`, and must be positive semidefinite;
+    - `probability=True` and `shrinking=False` are refused;
+    - `max_iter` counts the engine's rounds, each of many steps, and `max_time` limits each pair's seconds;
+    - `n_jobs` fits the pairs through joblib;
+    - `solutions_` has each pair's Solution, and `kernel_` is the kernel with its γ worked out.
+
+    >>> model = SVC(kernel="linear", C=10).fit([[0], [2], [4]], ["low", "mid", "high"])
+    >>> model.predict([[0.9], [2.9], [3.1]]).tolist()
+    ['low', 'mid', 'high']
+    >>> [solution.certificate.ok for solution in model.solutions_]
+    [True, True, True]
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = False,
+        tol: float = 1e-8,
+        cache_size: float = 200,
+        class_weight: Any = None,
+        verbose: bool = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.shrinking = shrinking
+        self.probability = probability
+        self.tol = tol
+        self.cache_size = cache_size
+        self.class_weight = class_weight
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.decision_function_shape = decision_function_shape
+        self.break_ties = break_ties
+        self.random_state = random_state
+        self.max_time = max_time
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = parameters.is_precomputed(self.kernel)
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "solutions_")
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit and certify every pair of classes. A weight counts as that many copies of its row."""
+        effort = parameters.check_parameters(self)
+        training, kernel = self._prepare(X, y, sample_weight)
+        rows = pairs.pair_rows(training)
+        if len(rows) == 1:
+            self._adopt(training, rows, [_fit_pair(self, training, rows[0], kernel, effort)])
+        else:
+            with cores:
+                jobs = ((self, training, members, kernel, effort) for members in rows)
+                self._adopt(training, rows, list(run_jobs(_fit_pair, jobs, self.n_jobs, prefer="threads")))
+        if self.fit_status_:
+            gap = max(solution.certificate.gap for solution in self.solutions_)
+            message = f"The fit stopped at max_iter={self.max_iter} with a gap of {gap:.1e}, and is not certified."
+            warnings.warn(f"{message} Raise max_iter, or set it to -1.", ConvergenceWarning, stacklevel=2)
+        return self
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[Training, Kernel]:
+        vars(self).pop("solutions_", None)  # a fit that fails must not leave the old answer under new columns
+        rows = check_rows(self, X, objects=parameters.is_function(self.kernel), reset=True)
+        training = check_training(X, rows, y, sample_weight, self.class_weight)
+        kernel = parameters.fitted_kernel(self, rows, training.sample_weight)
+        if isinstance(kernel, Precomputed):
+            if rows.shape[0] != rows.shape[1]:
+                raise ValueError(f"A precomputed kernel must be a square matrix, not {rows.shape}.")
+            if getattr(X, "dtype", None) == np.float32:  # it is definite only to the precision that it came in
+                training = replace(training, X=rows.astype(np.float32))
+        return training, kernel
+
+    def _adopt(self, training: Training, rows: Sequence[Array | None], fits: Sequence[Fitted]) -> Self:
+        """Set the fitted attributes from each pair's answer."""
+        solutions = [fitted.solution for fitted in fits]
+        support, counts, self._signed = pairs.lay_out(solutions, rows, len(training.classes))
+        self.solutions_ = solutions
+        self.kernel_ = solutions[0].kernel
+        self.classes_, self.class_weight_ = training.classes, training.class_weights
+        self.support_, self.n_support_ = support.astype(np.int32), counts.astype(np.int32)
+        self._vectors = support if isinstance(self.kernel_, Precomputed) else training.X[support]
+        if isinstance(self._vectors, np.memmap):
+            self._vectors = np.array(self._vectors, dtype=float)
+        # With more than two classes, scikit-learn's f(x) is positive for a pair's first class.
+        self._sign = 1.0 if len(solutions) == 1 else -1.0
+        self.intercept_ = np.array([self._sign * solution.b for solution in solutions])
+        self.n_iter_ = np.array([fitted.rounds for fitted in fits], np.int32)
+        self.fit_status_ = int(not all(solution.certificate.ok for solution in solutions))
+        self.shape_fit_ = training.X.shape
+        return self
+
+    @property
+    def support_vectors_(self) -> Any:
+        """The rows `support_` of X; empty for a precomputed kernel."""
+        check_is_fitted(self)
+        return np.empty((0, 0)) if isinstance(self.kernel_, Precomputed) else self._like_X(self._vectors)
+
+    @property
+    def dual_coef_(self) -> Any:
+        """Each support vector's signed α against each other class, of shape (classes − 1, support)."""
+        check_is_fitted(self)
+        return self._like_X(self._sign * self._signed)
+
+    @property
+    def coef_(self) -> Any:
+        """Each pair's w, of shape (pairs, features), for the linear kernel."""
+        check_is_fitted(self)
+        if not isinstance(self.kernel_, Linear):
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        return self._like_X(self._sign * np.array([solution.w for solution in self.solutions_]))
+
+    def _like_X(self, values: Any) -> Any:
+        """scikit-learn gives sparse attributes after a sparse fit."""
+        if not is_sparse(self._vectors):
+            return read_only(values)
+        return (sparse.csr_array if get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix)(values)
+
+    def _pair_values(self, X: Any) -> Array:
+        """Each pair's f(x), of shape (rows, pairs), positive for its second class."""
+        check_is_fitted(self)
+        parameters.check_voting(self)
+        X = check_rows(self, X, objects=isinstance(self.kernel_, Function), reset=False)
+        if len(self.solutions_) == 1 and not isinstance(self.kernel_, Precomputed):
+            return self.solutions_[0].boundary(X)[:, None]
+        if all(solution.boundary.w is not None for solution in self.solutions_):
+            return pairs.plane_values(self.solutions_, X)
+        sums = pairs.kernel_sums(self.kernel_, X, self._vectors, self.n_support_, self._signed)
+        return sums + self._sign * self.intercept_
+
+    def decision_function(self, X: Any) -> Array:
+        """f(x), of shape (rows,) for two classes. For more it is (rows, classes), or (rows, pairs) with "ovo"."""
+        values = self._pair_values(X)
+        if len(self.classes_) == 2:
+            return values[:, 0]
+        return -values if self.decision_function_shape == "ovo" else pairs.class_scores(values, len(self.classes_))
+
+    def predict(self, X: Any) -> Array:
+        """The class that wins the most pairs. A tie goes to the first, or with `break_ties` to the more confident."""
+        values, count = self._pair_values(X), len(self.classes_)
+        if count == 2:
+            return self.classes_[(values[:, 0] >= 0).astype(np.intp)]
+        scores = pairs.class_scores(values, count) if self.break_ties else pairs.votes(values >= 0, count)
+        return self.classes_[scores.argmax(axis=1)]
+
+
+def _fit_pair(model: SVC, training: Training, rows: Array | None, kernel: Kernel, effort: Effort) -> Fitted:
+    problem = pairs.pair_problem(training, rows, model.C, kernel)
+    watch = CountingWatch(parameters.time_limit(model), effort.tol, bool(model.verbose))
+    if model.max_iter >= 0:
+        watch.max_rounds = model.max_iter
+    try:
+        with watch:
+            solution = fit_problem(problem, effort, watch)
+    except ConvergenceError as error:
+        if not watch.spent:
+            raise
+        solution = error.solution
+    if model.verbose:
+        first, second = solution.classes.tolist()
+        print(f"{first!r} against {second!r}: {len(solution.support)} vectors, gap {solution.certificate.gap:.0e}")
+    return Fitted(solution, watch.rounds)
