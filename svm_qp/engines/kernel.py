@@ -9,12 +9,13 @@ import numpy as np
 from svm_qp.answer.judge import Claim
 from svm_qp.answer.solution import Solution
 from svm_qp.base.arrays import Array
+from svm_qp.base.copies import first_copies
 from svm_qp.base.problem import Problem
 from svm_qp.base.tiles import StoredTiles
 from svm_qp.base.watch import Watch
 from svm_qp.engines.decomposition import search
 from svm_qp.exact.finish import Overlap, finish_near_margin
-from svm_qp.exact.groups import density, first_copies
+from svm_qp.exact.groups import density
 from svm_qp.exact.newton import Box
 
 HANDOVER = 1e-4  # the conflict at which the active set is nearly right, and a factorisation is worth its cost

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from svm_qp.base.arrays import Array, Matrix, is_sparse, squared_norms
+from svm_qp.base.arrays import Array, Matrix, is_sparse
 from svm_qp.base.rows import Block
 
 
@@ -27,21 +27,3 @@ def density(alpha: Array, totals: Array, C: float) -> Array:
     """Each group's α per unit of weight, which its rows share. It is exactly C where the group is at its bound."""
     shared = alpha / np.where(totals > 0, totals, 1)
     return np.where(shared >= C * (1 - 1e-14), C, shared)
-
-
-def first_copies(X: Matrix) -> Array:
-    """For each row, the number of a row with identical values that stands for all its copies."""
-    count = X.shape[0]
-    direction = np.random.default_rng(0).uniform(1, 2, X.shape[1])
-    prints = X @ direction if is_sparse(X) else np.einsum("ij,j->i", X, direction)  # BLAS rounds by position
-    first, rows = np.arange(count), np.argsort(prints)
-    while len(rows):
-        starts = np.concatenate([[True], prints[rows[1:]] != prints[rows[:-1]]])
-        leaders = rows[starts][np.cumsum(starts) - 1][~starts]
-        rows = rows[~starts]
-        same = squared_norms((X[rows] != X[leaders]).astype(np.float32)) == 0
-        first[rows[same]] = leaders[same]
-        rows = rows[~same]  # equal prints by chance: they get a leader of their own
-        if len(rows) and not same.any() and len(rows) > 1000:
-            break
-    return first

@@ -11,12 +11,12 @@ from svm_qp.answer.diagnosis import uncertified
 from svm_qp.answer.solution import Solution
 from svm_qp.base.arrays import Array, Matrix, is_sparse
 from svm_qp.base.checks import check_number
+from svm_qp.base.copies import first_copies
 from svm_qp.base.definite import gram_factor
 from svm_qp.base.errors import NotSeparableError
 from svm_qp.base.problem import Problem
 from svm_qp.base.watch import Watch
 from svm_qp.engines.optimum import Effort, optimum
-from svm_qp.exact.groups import first_copies
 from svm_qp.exact.overlap import not_separable
 from svm_qp.kernels import RBF, RationalQuadratic
 from svm_qp.programs.limits import check_gram_rows
