@@ -9,9 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from svm_qp.answer import summary, uniqueness
 from svm_qp.answer.boundary import Boundary
 from svm_qp.answer.certificate import Certificate
 from svm_qp.answer.frozen import FrozenDict, read_only
+from svm_qp.answer.table import row_table
+from svm_qp.answer.training import training_rows
 from svm_qp.base.arrays import Array
 from svm_qp.base.rows import upper_bounds
 from svm_qp.kernels import Kernel, Linear, Precomputed
@@ -107,15 +110,53 @@ class Solution:
         """The numbers of the rows with α > 0."""
         return read_only(np.flatnonzero(self.alpha > 0))
 
-    def decision_function(self, X: Any) -> Array:
-        """f(x) for each row. A DataFrame's columns are matched by name, if the fit had names."""
+    @property
+    def total_slack(self) -> float:
+        """Σ sample_weight·ξ, which at the optimum is d(objective)/dC."""
+        return float((self.sample_weight * self.slack).sum())
+
+    @property
+    def leave_one_out_bound(self) -> float:
+        """The share of the rows that are support vectors. Leaving out any other row keeps this optimum."""
+        return float((self.alpha > 0).sum() / (self.sample_weight > 0).sum())
+
+    def alpha_is_unique(self, X: Any = None) -> bool | None:
+        """Whether no other α is optimal. None means undecided: pass the training rows X, which mostly decide it."""
+        return uniqueness.alpha_is_unique(self, None if X is None else training_rows(self, X))
+
+    def table(self, X: Any = None) -> Any:
+        """A DataFrame with a row per sample: label, α, γ, ξ, both margins, role and KKT residual.
+
+        It has the index of the DataFrame that was fitted. Given the training rows X, it has their features too.
+
+        >>> from svm_qp import fit
+        >>> fit([[0], [2], [5]], ["no", "yes", "yes"]).table()[["label", "alpha", "role"]]
+          label  alpha     role
+        0    no    0.5       on
+        1   yes    0.5       on
+        2   yes    0.0  outside
+        """
+        return row_table(self, X)
+
+    def __repr__(self) -> str:
+        return summary.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return summary.as_html(self)
+
+    def in_fitted_order(self, X: Any) -> Any:
+        """A DataFrame's columns matched by name, if the fit had names; anything else as it is."""
         names = self.feature_names
         if names and hasattr(X, "columns") and tuple(X.columns) != names and not isinstance(self.kernel, Precomputed):
             for name in names:
                 if name not in X.columns:
                     raise ValueError(f"X has no column {name!r}, which the model was fitted on. Add or rename it.")
-            X = X[list(names)]
-        return self.boundary(X)
+            return X[list(names)]
+        return X
+
+    def decision_function(self, X: Any) -> Array:
+        """f(x) for each row. A DataFrame's columns are matched by name, if the fit had names."""
+        return self.boundary(self.in_fitted_order(X))
 
     def predict(self, X: Any) -> Array:
         """The class of each row; f(x) >= 0 is `classes[1]`."""

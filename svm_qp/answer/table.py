@@ -1,0 +1,86 @@
+"""What the answer says about each row. The formulas are elementwise, so lazy arrays stay lazy."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from svm_qp.base.arrays import Array
+
+if TYPE_CHECKING:
+    from svm_qp.answer.solution import Solution
+
+ROLES = ("outside", "on", "inside", "misclassified")
+OUTSIDE, ON, INSIDE, MISCLASSIFIED = range(4)
+ON_MARGIN = 1e-8
+
+
+def role_codes(solution: "Solution") -> Array:
+    """Each row's place relative to the margin, as a position in ROLES. Misclassified agrees with `predict`."""
+    margins, proof = solution.functional_margin, solution.certificate
+    distance = abs(margins - 1)
+    on = distance <= ON_MARGIN
+    if proof.ok:  # a multiplier between its bounds pins its row to the margin, as nearly as tol can tell
+        on = on | (solution.alpha > 0) & (solution.alpha < solution.upper) & (distance <= math.sqrt(proof.tol))
+    wrong = (margins < 0) | (margins == 0) & (solution.y < 0)
+    return np.where(on, ON, np.where(margins > 1, OUTSIDE, np.where(wrong, MISCLASSIFIED, INSIDE)))
+
+
+def kkt_residuals(solution: "Solution") -> Array:
+    """Each row's part in the certificate's residuals, on their relative scale; NaN if they were not checked.
+
+    It is the largest of: (α·(margin − 1)₊ + γ·ξ)/objective, α's distance from [0, C] over Σα, and for a hard
+    margin the shortfall 1 − margin.
+    """
+    alpha, upper, shortfall = solution.alpha, solution.upper, 1 - solution.functional_margin
+    if math.isnan(solution.certificate.residuals.get("complementary_slackness", math.nan)):
+        return shortfall * math.nan
+    boxed = np.minimum(np.maximum(alpha, 0), upper)
+    outside_box = abs(alpha - boxed) / (float(boxed.sum()) or 1.0)
+    if math.isfinite(solution.C):
+        slackness = boxed * np.maximum(-shortfall, 0) + (upper - boxed) * np.maximum(shortfall, 0)
+        return np.maximum(outside_box, slackness / solution.objective)
+    slackness = boxed * abs(shortfall) / (solution.margin**-2 / 2 or 1.0)
+    return np.maximum(np.maximum(outside_box, slackness), np.where(upper > 0, shortfall, 0))
+
+
+def row_table(solution: "Solution", X: Any = None) -> Any:
+    """The DataFrame behind `Solution.table`."""
+    import pandas as pd
+
+    margins = np.asarray(solution.functional_margin)
+    columns = {
+        "label": solution.classes[np.asarray(solution.y > 0).astype(np.intp)],
+        "weight": solution.sample_weight,
+        "alpha": solution.alpha,
+        "gamma": solution.gamma,
+        "slack": solution.slack,
+        "functional_margin": margins,
+        "geometric_margin": margins * (solution.margin if math.isfinite(solution.margin) else math.nan),
+        "role": role_codes(solution),
+        "kkt_residual": kkt_residuals(solution),
+    }
+    table = pd.DataFrame({name: np.asarray(values) for name, values in columns.items()})
+    table["role"] = pd.Categorical.from_codes(table["role"], ROLES, ordered=True)
+    if (table["weight"] == 1).all():
+        del table["weight"]
+    if X is not None:
+        table = table.join(_features(solution, X), rsuffix="_feature")
+    if solution.index is not None:
+        table.index = solution.index
+    table.attrs["feature_names"] = solution.feature_names
+    return table
+
+
+def _features(solution: "Solution", X: Any) -> Any:
+    import pandas as pd
+
+    from svm_qp.answer.training import training_rows
+
+    rows = training_rows(solution, X)
+    if hasattr(rows, "nnz"):
+        if math.prod(rows.shape) > 2**28:
+            raise ValueError("These sparse rows would pass the limit of 2 GB as a table. Call table() without X.")
+        rows = rows.toarray()
+    rows = rows.reshape(len(rows), -1)
+    return pd.DataFrame(rows, columns=list(solution.feature_names or (f"x{j}" for j in range(rows.shape[1]))))

@@ -1,0 +1,27 @@
+"""A Solution does not hold X, so whatever needs the rows takes them again, through this check."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from svm_qp.base.checks import check_matrix
+from svm_qp.kernels import Function, check_objects
+
+if TYPE_CHECKING:
+    from svm_qp.answer.solution import Solution
+
+
+def training_rows(solution: "Solution", X: Any, sample: int = 200) -> Any:
+    """X as checked rows, if a `sample` of them gives the solution's own margins."""
+    X = solution.in_fitted_order(X)
+    X = check_objects(X) if isinstance(solution.kernel, Function) else check_matrix(X)
+    remedy = "Pass the rows that it was fitted on, in the same order and after the same preprocessing."
+    if X.shape[0] != len(solution.y):
+        raise ValueError(f"X has {X.shape[0]:,} rows, but the solution has {len(solution.y):,}. {remedy}")
+    rows = np.unique(np.linspace(0, X.shape[0] - 1, sample).astype(np.intp))
+    expected = np.asarray((solution.y * solution.functional_margin)[rows])
+    # Where the certificate admits to much rounding, so do the margins.
+    allowed = (1e-4 + np.nan_to_num(solution.certificate.rounding) * 1e3) * (1 + np.abs(expected))
+    for row in rows[np.abs(solution.boundary(X[rows]) - expected) > allowed][:1]:
+        raise ValueError(f"Row {row} of X is not the solution's row {row}. {remedy}")
+    return X

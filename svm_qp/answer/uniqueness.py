@@ -1,0 +1,106 @@
+"""Whether another α is optimal too.
+
+Only rows on the margin can change their α. A change δ keeps the optimum if Σδy·φ(x) = 0 and Σδy = 0, and if it
+points into the box where α is at a bound.
+"""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from svm_qp.answer.table import ON, role_codes
+from svm_qp.base.arrays import Array, dense, is_sparse
+from svm_qp.base.definite import gram_factor
+from svm_qp.kernels import RBF, Linear, Precomputed, RationalQuadratic
+
+if TYPE_CHECKING:
+    from svm_qp.answer.solution import Solution
+
+GRAM_ROWS = 4000
+DEPENDENT = 1e-7  # a Gram matrix resolves directions only to the root of the roundoff
+
+
+def is_textbook_optimum(solution: "Solution") -> bool:
+    """Certified, and by the gap: the facts about optima do not carry over to an edited problem."""
+    return solution.certificate.ok and not math.isnan(solution.certificate.gap)
+
+
+def alpha_is_unique(solution: "Solution", X: Any = None, limit: int = GRAM_ROWS) -> bool | None:
+    """None where that takes rows that are not at hand, or a Gram matrix of more than `limit` rows."""
+    if not is_textbook_optimum(solution):
+        return None
+    on = (role_codes(solution) == ON) & (solution.upper > 0)
+    rises, falls = on & (solution.alpha < solution.upper), on & (solution.alpha > 0)
+    # Each class's Σα is unique, so a change needs a row that can rise and another of its class that can fall.
+    counts = [[(rows & side).sum() for rows in (on, rises, falls)] for side in (solution.y < 0, solution.y > 0)]
+    if not any(count > 1 and rising and falling for count, rising, falling in counts):
+        return True
+    w = solution.boundary.w
+    if w is not None and (rises & falls).sum() > len(w) + 1:
+        return False
+    if X is None and not isinstance(on, np.ndarray):
+        return None
+    members = np.flatnonzero(np.asarray(on))
+    rows = _kept_rows(solution, members) if X is None else X[members]
+    if rows is None:
+        return None
+    direction = np.asarray(rises * 1.0 - falls)[members] * np.asarray(solution.y)[members]  # of δ·y; 0 is either
+    if isinstance(solution.kernel, RBF | RationalQuadratic):
+        return not _copies_can_trade(rows, direction)
+    features = _features(solution, rows, members, limit)
+    return None if features is None else not _can_move(features, direction)
+
+
+def _kept_rows(solution: "Solution", members: Array) -> Any:
+    """These rows, if they are all among the support vectors that the solution keeps for prediction."""
+    vectors, kept = solution.boundary.vectors, np.flatnonzero(solution.alpha)
+    if vectors is None or isinstance(solution.kernel, Precomputed) or not np.isin(members, kept).all():
+        return None
+    return vectors[np.searchsorted(kept, members)]
+
+
+def _copies_can_trade(rows: Any, direction: Array) -> bool:
+    """Under a strictly definite kernel, only identical rows are dependent."""
+    from svm_qp.base.copies import first_copies
+
+    groups = first_copies(rows)
+    size, up, down = (np.bincount(groups, which) for which in (None, direction >= 0, direction <= 0))
+    return bool(((size > 1) & (up > 0) & (down > 0)).any())
+
+
+def _features(solution: "Solution", rows: Any, members: Array, limit: int) -> Array | None:
+    """Coordinates of size 1 that have the same affine dependencies as φ(rows)."""
+    kernel = solution.kernel
+    if solution.boundary.w is not None:
+        rows = rows if isinstance(kernel, Linear) else kernel.features(rows)  # type: ignore[union-attr]
+        if is_sparse(rows):
+            rows = rows[:, np.unique(rows.indices)]
+        if rows.shape[1] <= limit and math.prod(rows.shape) <= limit**2:
+            rows = dense(rows) - dense(rows[[0]]).astype(float)
+            sizes = np.abs(rows).max(axis=0)
+            return rows / np.where(sizes > 0, sizes, 1)
+        kernel = Linear()
+    if len(members) > limit:
+        return None
+    factor = gram_factor(dense(rows[:, members]) if isinstance(kernel, Precomputed) else kernel(rows))
+    return factor / (np.abs(factor).max() or 1)
+
+
+def _can_move(features: Array, direction: Array) -> bool:
+    from scipy.linalg import orth
+    from scipy.optimize import nnls
+
+    columns = np.column_stack([features, np.ones(len(features))]).T
+    columns /= np.linalg.norm(columns, axis=0)
+    free = direction == 0
+    span = orth(columns[:, free], rcond=DEPENDENT) if free.any() else columns[:, :0]
+    if span.shape[1] < free.sum():
+        return True
+    if free.all():
+        return False
+    # The free rows make up for anything in their span. Is a convex combination of the others' moves in it?
+    moves = (columns * direction)[:, ~free]
+    moves -= span @ (span.T @ moves)
+    target = np.append(np.zeros(len(moves)), 1.0)
+    return bool(nnls(np.vstack([moves, np.ones(moves.shape[1])]), target)[1] <= DEPENDENT)
