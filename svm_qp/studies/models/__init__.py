@@ -1,0 +1,1 @@
+"""Readers for `audit`: each turns one kind of model into what it states."""

@@ -1,0 +1,31 @@
+"""A Solution of this package, judged afresh: after loading it from a file, say."""
+
+import math
+
+import numpy as np
+
+from svm_qp.answer.solution import Solution
+from svm_qp.answer.training import training_rows
+from svm_qp.studies.models.stated import Given, Stated, other_data, require_classes, require_count
+
+
+def read_solution(model: Solution, given: Given) -> Stated:
+    """Its own weights serve unless the user gives others."""
+    X = model.in_fitted_order(given.X)
+    require_count("rows", len(model.y), X.shape[0] if hasattr(X, "shape") else len(X))
+    weights = np.asarray(model.sample_weight) if given.sample_weight is None else given.sample_weight
+    problem = given._replace(X=X, sample_weight=weights).problem(model.C, model.kernel)
+    require_classes(model.classes, problem)
+    for row in np.flatnonzero(problem.y != np.asarray(model.y))[:1]:
+        raise other_data(f"row {row} had the other label")
+    try:
+        training_rows(model, problem.X, sample=len(problem.y))
+    except ValueError:
+        raise other_data("X does not give the margins that it recorded") from None
+    plane, edited = model.boundary, math.isnan(model.certificate.gap)
+    notes = ("The model solved an edited problem. It is judged here as an answer to the plain SVM.",) * edited
+    alpha = None if edited else np.array(model.alpha)
+    w = None if problem.rows is None else plane.w
+    if w is None:
+        return Stated(problem, model.solver, alpha, b=plane.b, notes=notes)
+    return Stated(problem, model.solver, alpha, w, plane.offset, plane.origin, notes)
