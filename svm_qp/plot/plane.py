@@ -1,0 +1,118 @@
+"""The boundary among the rows."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from svm_qp.answer.solution import Solution
+from svm_qp.answer.table import INSIDE, MISCLASSIFIED, ON, OUTSIDE, role_codes
+from svm_qp.answer.training import training_rows
+from svm_qp.base.arrays import Array, dense
+from svm_qp.kernels import Function
+from svm_qp.plot import style
+from svm_qp.plot.view import View, feature_names, feature_space_view, frame, has_features, input_view
+
+SLACK_LINES = 300
+RINGS = {
+    ON: ("support, on the margin", "o", style.INK),
+    INSIDE: ("support, inside it", "s", style.GREEN),
+    MISCLASSIFIED: ("support, misclassified", "D", style.VERMILION),
+    OUTSIDE: ("support, outside it", "p", style.PURPLE),  # only in an answer that is not optimal
+}
+
+
+def boundary(solution: Solution, X: Any, *, ax: Axes | None = None, legend: bool = True) -> Axes:
+    """The training rows X, the boundary and its margins, the support vectors by role, and their slacks.
+
+    Two features are drawn as they are, and one against f(x). Any other rows are seen in feature space, edge-on to
+    the boundary. Past 300 slacks, the largest 300 would hide the rows, so none is drawn.
+
+    >>> from svm_qp import fit
+    >>> X = [[0, 0], [1, 2], [3, 1]]
+    >>> boundary(fit(X, [0, 1, 1]), X).get_xlabel()
+    'x₁'
+    """
+    style.check_solution(solution)
+    X = training_rows(solution, X)
+    ax = style.axes(ax)
+    if has_features(solution, 1):
+        view = _graph_view(solution, X)
+    else:
+        view = input_view(solution, X) if has_features(solution, 2) else feature_space_view(solution, X)
+    low, high = frame(ax, view, 0.25 * legend)
+    style.class_dots(ax, solution, view.points)
+    margins = draw_levels(ax, solution, view, low, high)
+    if has_features(solution, 1):
+        line = np.linspace(low[0], high[0], 400)
+        ax.plot(line, solution.boundary(line[:, None]), color=style.GREY, linewidth=1, label="f(x)")
+    _draw_slacks(ax, solution, view, margins)
+    _draw_support(ax, solution, view.points)
+    if legend:
+        style.legend(ax, loc="upper center", ncols=3, columnspacing=1)
+    return ax
+
+
+def _graph_view(solution: Solution, X: Any) -> View:
+    scores = np.asarray(solution.y * solution.functional_margin)
+    points = np.column_stack([dense(X)[:, 0], scores])
+    return View(points, (feature_names(solution)[0], "f(x)"), (np.array([0.0, 1.0]), 0.0))
+
+
+def draw_levels(ax: Axes, solution: Solution, view: View, low: Array, high: Array) -> dict[int, Array]:
+    """The curves f = −1, 0 and 1, with each class's side tinted. Gives the points of each curve."""
+    if view.plane is None:
+        budget = 2e5 if isinstance(solution.kernel, Function) else 1e8  # kernel values
+        side = int(np.clip(np.sqrt(budget / max(1, len(solution.support))), 40, 250))
+    else:
+        side = 2
+    across, up = np.meshgrid(*np.linspace(low, high, side).T)
+    grid = np.column_stack([across.ravel(), up.ravel()])
+    f = (solution.boundary(grid) if view.plane is None else grid @ view.plane[0] + view.plane[1]).reshape(side, side)
+    top = np.abs(f).max() + 1
+    ax.contourf(across, up, f, [-top, -1e-300, top], colors=style.CLASS_COLOURS, alpha=0.07, zorder=0)
+    curves = {}
+    for level, label in ((0, "boundary"), (1, "margins"), (-1, None)):
+        look: dict[str, Any] = {"linestyles": "dashed" if level else "solid", "linewidths": 0.9 if level else 1.5}
+        if f.min() < level < f.max() and np.ptp(f) > 1e-9:
+            curve = ax.contour(across, up, f, [level], colors=style.INK, zorder=5, **look)
+            curves[level] = curve.get_paths()[0].vertices
+            ax.plot([], [], color=style.INK, linestyle=look["linestyles"], linewidth=look["linewidths"], label=label)
+    return curves
+
+
+def _draw_slacks(ax: Axes, solution: Solution, view: View, margins: dict[int, Array]) -> None:
+    """A line from each row that falls short to the nearest point of its own class's margin."""
+    from scipy.spatial import KDTree
+
+    y, slack = np.asarray(solution.y), np.asarray(solution.slack)
+    rows = np.flatnonzero((slack > 0) & (np.asarray(solution.sample_weight) > 0))
+    if not 0 < len(rows) <= SLACK_LINES:
+        return
+    starts, ends = view.points[rows], np.full((len(rows), 2), np.nan)
+    if view.plane is None:
+        for sign in margins.keys() - {0}:
+            ends[y[rows] == sign] = margins[sign][KDTree(margins[sign]).query(starts[y[rows] == sign])[1]]
+    elif np.ptp(view.points @ view.plane[0]) > 1e-9:
+        w = view.plane[0]
+        ends = starts + np.outer((y * slack)[rows], w / (w @ w))
+    if np.isfinite(ends).any():
+        broken = np.stack([starts, ends, np.full_like(ends, np.nan)], axis=1).reshape(-1, 2)
+        ax.plot(*broken.T, color=style.GREY, linewidth=0.8, zorder=2, label="slack")
+
+
+def _draw_support(ax: Axes, solution: Solution, points: Array) -> None:
+    """Rings thin out as they multiply, and those of a crowded role are an even sample."""
+    codes, supporting = np.asarray(role_codes(solution)), np.asarray(solution.alpha > 0)
+    size = 2.5 + 1.3 * style.marker_size(len(points))
+    for code, (label, marker, colour) in RINGS.items():
+        rows = np.flatnonzero(supporting & (codes == code))
+        if len(rows) > SLACK_LINES:
+            label = f"{label} ({SLACK_LINES} of {len(rows):,})"
+            rows = rows[np.linspace(0, len(rows) - 1, SLACK_LINES).astype(np.intp)]
+        if len(rows):
+            look = {"markersize": size * (0.85 if marker in "sD" else 1), "markeredgewidth": min(1.1, size / 8)}
+            zorder = 6 if code == ON else 4
+            style.dots(
+                ax, points[rows], marker=marker, color=colour, fillstyle="none", label=label, zorder=zorder, **look
+            )

@@ -1,0 +1,69 @@
+"""The look that all plots share. Colours are Okabe and Ito's, and no meaning rests on colour alone."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from svm_qp.answer.solution import Solution
+from svm_qp.base.arrays import Array
+
+BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
+INK, GREY = "#222222", "#8A8A8A"
+PALETTE = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY)
+CLASS_COLOURS, CLASS_MARKERS = (BLUE, ORANGE), ("o", "^")
+CROWD = 2000  # past this many points, vector formats get them as one picture
+
+
+def axes(ax: Axes | None) -> Axes:
+    """The user's Axes, or those of a new figure."""
+    if ax is not None:
+        if not isinstance(ax, Axes):
+            raise ValueError(f"ax must be one matplotlib Axes, not {type(ax).__name__}.")
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def check_solution(solution: Any) -> None:
+    if not isinstance(solution, Solution):
+        raise ValueError(
+            f"This plot takes a Solution, not {type(solution).__name__}. svm_qp.audit(model, X, y) makes one from "
+            "a fitted model."
+        )
+
+
+def label_axes(ax: Axes, across: str, up: str) -> None:
+    """Names are shown as typed, and never read as mathtext."""
+    ax.set_xlabel(across, parse_math=False, usetex=False)
+    ax.set_ylabel(up, parse_math=False, usetex=False)
+
+
+def legend(ax: Axes, **options: Any) -> None:
+    """A legend whose labels are shown as typed. Its place must be given: searching for one visits every point."""
+    box = ax.legend(fontsize="small", framealpha=0.9, **options)
+    box.set_zorder(10)
+    for text in box.get_texts():
+        text.set(parse_math=False, usetex=False)
+    for sample in box.legend_handles:
+        if isinstance(sample, Line2D):  # a crowd's faint specks would be lost in a legend
+            sample.set(alpha=1, markersize=max(sample.get_markersize(), 5))
+
+
+def marker_size(count: int) -> float:
+    return float(np.clip(24 / max(count, 1) ** 0.3, 1.0, 6.0))
+
+
+def dots(ax: Axes, points: Array, **style: Any) -> None:
+    """Any number of points, as one artist."""
+    ax.plot(points[:, 0], points[:, 1], linestyle="none", rasterized=len(points) > CROWD, **style)
+
+
+def class_dots(ax: Axes, solution: Solution, points: Array) -> None:
+    """The rows, marked by class. Rows of weight 0 are no part of the problem, and are left out."""
+    y, live = np.asarray(solution.y), np.asarray(solution.sample_weight > 0)
+    style = {"markersize": marker_size(len(y)), "markeredgewidth": 0, "alpha": 0.9 if len(y) <= CROWD else 0.4}
+    for sign, label, colour, marker in zip((-1, 1), solution.classes, CLASS_COLOURS, CLASS_MARKERS, strict=True):
+        dots(ax, points[live & (y == sign)], color=colour, marker=marker, label=f"class {label}", zorder=3, **style)
