@@ -67,13 +67,14 @@ def far_origin(X: Matrix) -> Array | None:
     columns: Any = slice(None)
     if is_sparse(X):
         columns = np.flatnonzero(np.bincount(sample.indices, minlength=X.shape[1]) == sample.shape[0])
-        if not len(columns):
+        if not len(columns) or (sample.data == 1).all():  # indicators have no offset to speak of
             return None
         sample = sample[:, columns].toarray()
     first = sample[0].astype(float)
-    far = np.abs(first) > 32 * np.abs(sample - first).max(axis=0)
-    if not far.any():
-        return None
+    spread = np.abs(sample - first).max(axis=0)
+    far = np.abs(first) > 32 * spread
+    if not far.any() or not (spread[far].any() or np.abs(first[far]).max() > 32 * spread.max(initial=0)):
+        return None  # a column that seems constant matters only if it is large beside the others
     origin = np.zeros(X.shape[1])
     origin[columns] = np.where(far, first, 0)
     return origin

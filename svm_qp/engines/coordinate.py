@@ -7,13 +7,13 @@ from svm_qp.base.arrays import Array, is_sparse, squared_norms, stored
 from svm_qp.base.compiled import compiled
 from svm_qp.base.rows import Block, upper_bounds
 from svm_qp.base.watch import Watch
-from svm_qp.exact.newton import Box
+from svm_qp.exact.box import Box
 
 CONVERGED = 1e-11
 
 
-def descend(block: Block, C: float, start: Claim | None, budget: float, watch: Watch) -> tuple[Claim, float]:
-    """Sweep until converged, or until `budget` stored values have been read. Gives the KKT violation too."""
+def descend(block: Block, C: float, start: Claim | None, watch: Watch) -> tuple[Claim, float]:
+    """Sweep until converged, or for as long as factoring the free rows would take. Gives the KKT violation too."""
     X, y, weights = block
     box = Box.of(y, upper_bounds(C, weights), weights)
     beta = np.zeros(len(y)) if start is None or start.alpha is None else np.clip(start.alpha * y, box.low, box.high)
@@ -25,14 +25,17 @@ def descend(block: Block, C: float, start: Claim | None, budget: float, watch: W
     pull = PULL * float(norms.mean()) or 1.0
     state = np.array([0.0 if start is None else start.b, np.inf, len(y)])
     order = np.arange(len(y))
-    portion = max(2e7, stored(X))
-    while budget > 0 and state[1] > CONVERGED and not watch.expired():
-        _sweeps(*arrays, y, box.low, box.high, norms, pull, min(budget, portion), beta, w, order, state)
-        budget -= portion
+    whole = stored(X) + 16 * len(y)
+    for spent in range(8, 4000, 8):  # in units of one sweep over every row
+        _sweeps(*arrays, y, box.low, box.high, norms, pull, 8.0 * whole, beta, w, order, state)
+        free = np.count_nonzero((beta > box.low) & (beta < box.high))
+        if state[1] <= CONVERGED or spent * whole > min(free, X.shape[1]) ** 3 * PATIENCE or watch.expired():
+            break
     return Claim(np.abs(beta), float(state[0]), w), float(state[1])
 
 
 PULL = 0.1
+PATIENCE = 1.0
 
 
 @compiled

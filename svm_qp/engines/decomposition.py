@@ -9,8 +9,8 @@ from svm_qp.base.arrays import Array
 from svm_qp.base.tiles import Tiles
 from svm_qp.base.watch import Watch
 from svm_qp.engines.smo import optimise_pairs
+from svm_qp.exact.box import Box
 from svm_qp.exact.cache import KernelCache
-from svm_qp.exact.newton import Box
 
 WORKING_SET = 512
 WHOLE = 1000  # up to this many rows, the working set is all of them

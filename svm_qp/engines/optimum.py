@@ -15,7 +15,8 @@ from svm_qp.base.watch import Watch
 from svm_qp.engines.kernel import fit_products, search_margins
 from svm_qp.engines.linear import fit_rows
 from svm_qp.engines.subgradient import descend_subgradient
-from svm_qp.exact.finish import Overlap, better, finish_features
+from svm_qp.exact.box import Overlap
+from svm_qp.exact.finish import better, finish_features
 from svm_qp.exact.overlap import holds_for_polynomial, not_separable
 from svm_qp.exact.spaces import CACHE_BYTES
 from svm_qp.kernels import Linear, Polynomial

@@ -9,7 +9,7 @@ from svm_qp.answer.judge import Claim
 from svm_qp.base.arrays import Array
 from svm_qp.base.problem import Problem
 from svm_qp.base.watch import Watch
-from svm_qp.exact.spaces import FeatureSpace, KernelSpace
+from svm_qp.exact.spaces import FeatureSpace, KernelSpace, Space
 
 STEPS = 200_000
 WORK = 2e8  # rows visited before giving up, unless the caller set a time
@@ -24,7 +24,7 @@ def descend_subgradient(problem: Problem, alpha: Array | None, tol: float, budge
     if math.isinf(problem.C):
         raise ValueError("method='subgradient' needs a finite C: the hard margin has no hinge loss to descend.")
     y, upper = problem.y, problem.upper
-    space: FeatureSpace | KernelSpace
+    space: Space
     if problem.rows is not None:
         space = FeatureSpace(problem.rows.gather().X, watch)
     else:

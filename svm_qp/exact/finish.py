@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,39 +13,52 @@ from svm_qp.base.arrays import Array
 from svm_qp.base.problem import Problem
 from svm_qp.base.rows import Block, upper_bounds
 from svm_qp.base.watch import Watch
-from svm_qp.exact.newton import Box, Point, newton
+from svm_qp.exact.box import Box, Overlap, Point
+from svm_qp.exact.interior import interior_point
+from svm_qp.exact.newton import Aim, newton
 from svm_qp.exact.overlap import overlap_of_features, overlap_of_products
-from svm_qp.exact.spaces import FeatureSpace, KernelSpace
+from svm_qp.exact.spaces import NARROW, FeatureSpace, KernelSpace, Space
+
+NEAR = 3.0
 
 
-class Overlap(Exception):
-    """The rows at hand cannot be separated. `weights` prove it; callers map them to their own rows."""
+def settle(space: Space, box: Box, start: Point | None, aim: Aim, patience: int) -> Point:
+    """Newton steps from the start. With no start, or if `patience` steps are too few, the interior point gives one."""
+    count = len(box.y)
+    narrow = isinstance(space, FeatureSpace) and space.X.shape[1] <= 8 * NARROW
+    with np.errstate(all="ignore"):  # overflow ends the iteration, and the certificate then fails
+        point = start or Point(np.zeros(count), space.combine(np.zeros(count)), 0.0)
+        if narrow or count <= max(space.largest_factor / 2, 1500):
+            if start is not None:
+                point = newton(space, box, start, replace(aim, steps=patience))
+            if not point.error or space.watch.expired():
+                return point
+            try:
+                inner = newton(space, box, interior_point(space, box), replace(aim, steps=300))
+            except FloatingPointError:
+                inner = point
+            if not inner.error:
+                return inner
+            space.forget()
+            return min(inner, newton(space, box, point, replace(aim, steps=1000)), key=lambda each: each.error)
+        return newton(space, box, point, aim)
 
-    def __init__(self, weights: Array) -> None:
-        self.weights = weights
+
+def box_of(block: Block, C: float) -> Box:
+    return Box.of(block.y, upper_bounds(C, block.weights), block.weights)
+
+
+def overlap_finder(block: Block, C: float) -> Callable[[Array], Array | None] | None:
+    return None if math.isfinite(C) else partial(overlap_of_features, block.X, block.y)
 
 
 def finish_features(
-    block: Block,
-    C: float,
-    start: Claim | None,
-    watch: Watch,
-    *,
-    goal: float = 0.0,
-    stiffness: float = 0.0,
-    report: Callable[[float, float], None] | None = None,
+    block: Block, C: float, start: Claim | None, watch: Watch, *, patience: int = 12, report: bool = False
 ) -> Claim:
-    """The optimum on a block of rows. A start may be missing, or may lack its α."""
-    X, y, weights = block
-    point = Point(np.zeros(len(y)), np.zeros(X.shape[1]), 0.0)
-    if start is not None and start.w is not None:
-        point = Point(point.beta if start.alpha is None else start.alpha * y, start.w, start.b, stiffness)
-    box = Box.of(y, upper_bounds(C, weights), weights)
-    find_overlap = None if math.isfinite(C) else partial(overlap_of_features, X, y)
-    with np.errstate(all="ignore"):  # overflow ends the iteration, and the certificate then fails
-        point = newton(FeatureSpace(X, watch), box, point, goal=goal, find_overlap=find_overlap, report=report)
-    if point.overlap:
-        raise Overlap(np.abs(point.beta))
+    """The optimum on a block of rows. `report` says that they are all the rows, so their bounds go on record."""
+    point = None if start is None or start.alpha is None else Point(start.alpha * block.y, start.w, start.b)
+    aim = Aim(find_overlap=overlap_finder(block, C), report=watch.record if report else None)
+    point = settle(FeatureSpace(block.X, watch), box_of(block, C), point, aim, patience)
     return Claim(np.abs(point.beta), point.b, point.w)
 
 
@@ -57,14 +71,15 @@ def finish_products(problem: Problem, start: Claim, members: Array, budget: floa
     others[members] = 0
     held = np.flatnonzero(others)
     box = Box.of(y[members], problem.upper[members], problem.weights[members])
-    box = box._replace(target=box.y - tiles.times(members, held, others[held]), excess=float(others.sum()))
+    box = box._replace(target=box.y - tiles.times(members, held, others[held]), excess=math.fsum(others[held]))
     space = KernelSpace(tiles, members, budget, watch, tiles.noise(held, others[held], 0.0))
-    find_overlap = None if math.isfinite(problem.C) else partial(overlap_of_products, problem, members)
-    with np.errstate(all="ignore"):
-        point = newton(space, box, Point(beta[members], beta[members], start.b), find_overlap=find_overlap)
+    aim = Aim(find_overlap=None if math.isfinite(problem.C) else partial(overlap_of_products, problem, members))
+    try:
+        point = settle(space, box, Point(beta[members], beta[members], start.b), aim, 25 + len(members) // 20)
+    except Overlap as proof:
+        others[members] = proof.weights
+        raise Overlap(others) from None
     others[members] = point.beta
-    if point.overlap:
-        raise Overlap(np.abs(others))
     return Claim(np.abs(others), point.b)
 
 
@@ -105,7 +120,6 @@ def finish_near_margin(
     return best
 
 
-NEAR = 3.0
 
 
 def better(first: Solution, second: Solution) -> Solution:

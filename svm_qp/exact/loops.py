@@ -4,6 +4,8 @@ Multipliers are signed, β = α·y, and lie in [low, high]. A row's error is y �
 low, +1 where it is at high, and 0 where it is free.
 """
 
+import numpy as np
+
 from svm_qp.base.arrays import Array
 from svm_qp.base.compiled import compiled
 
@@ -20,19 +22,26 @@ def advance(
     curvature: float,
     noise: float,
     side: Array,
-) -> tuple[float, int, float]:
-    """Take the best step along a direction that raises f by `move`, updating `error` and `side`.
+    beta: Array,
+    base: Array,
+    implied: Array,
+) -> tuple[float, int, float, float]:
+    """Take the best step along a direction that raises f by `move`, updating the rows' arrays.
 
     The function's derivative is slope + t·curvature − Σ move·clip(anchor + stiffness·(error − t·move)): piecewise
-    linear and increasing. Gives t, how many rows the full step would have put on another side, and the decrease.
+    linear and increasing. Gives t, how many rows the full step would have put on another side, the decrease that
+    the step promised, and the penalty on the `implied` (clipped) multipliers.
+
+    `beta` moves towards `base`, the multipliers of the full step, and `base` becomes those that the next starts from.
     """
     wrong = 0
     for i in range(len(side)):
         value = anchor[i] + stiffness[i] * (error[i] - move[i])
         play = stiffness[i] * noise
-        wrong += ((side[i] >= 0) & (value < (high[i] if side[i] else low[i]) - play)) | (
-            (side[i] <= 0) & (value > (low[i] if side[i] else high[i]) + play)
-        ) and low[i] < high[i]
+        bottom, top = low[i], high[i]
+        under = (side[i] >= 0) & (value < (top if side[i] else bottom) - play)
+        over = (side[i] <= 0) & (value > (bottom if side[i] else top) + play)
+        wrong += (under | over) & (bottom < top)
     t, start = 1.0, 0.0
     if wrong:
         left, right, t = 0.0, -1.0, 0.0
@@ -46,7 +55,7 @@ def advance(
                 second += stiffness[i] * move[i] * move[i] * inside
             if attempt == 0:
                 start = first
-            if start >= 0 or abs(first) <= -1e-6 * start:
+            if start >= 0 or abs(first) <= -1e-3 * start:
                 break
             if first < 0:
                 left = t
@@ -59,12 +68,17 @@ def advance(
                 break
             else:
                 t = guess if left < guess < right else (left + right) / 2 if left > 0 else right / 16
+    gain = 0.0
     for i in range(len(side)):
         error[i] -= t * move[i]
-        if wrong:
-            value = anchor[i] + stiffness[i] * error[i]
-            side[i] = -1 if value <= low[i] or low[i] == high[i] else 1 if value >= high[i] else 0
-    return t, wrong, -t * start / 2
+        beta[i] = beta[i] + t * (base[i] - beta[i]) if wrong else base[i]
+        value = anchor[i] + stiffness[i] * error[i]
+        value = value if value > low[i] else low[i]
+        implied[i] = value = value if value < high[i] else high[i]
+        gain += (value - anchor[i]) ** 2 / stiffness[i]
+        side[i] = np.int8(value >= high[i]) if value > low[i] else np.int8(-1)
+        base[i] = value if side[i] else beta[i]
+    return t, wrong, -start / 2, gain
 
 
 @compiled
@@ -92,14 +106,14 @@ def measure(
 
 
 @compiled
-def add_outer_products(values: Array, columns: Array, starts: Array, rows: Array, factors: Array, total: Array) -> None:
-    """Add Σ factor·zzᵀ, z = [x; 1], over some rows of a sorted CSR matrix to the upper triangle of `total`."""
+def add_outer_products(values: Array, columns: Array, starts: Array, factors: Array, total: Array) -> None:
+    """Add Σ factor·zzᵀ, z = [x; 1], over the rows of a sorted CSR matrix to the upper triangle of `total`."""
     last = len(total) - 1
-    for i in range(len(rows)):
-        x, at = values[starts[rows[i]] : starts[rows[i] + 1]], columns[starts[rows[i]] : starts[rows[i] + 1]]
+    for i in range(len(factors)):
+        x, at = values[starts[i] : starts[i + 1]], columns[starts[i] : starts[i + 1]]
         for k in range(len(x)):
             line, factor = total[at[k]], factors[i] * x[k]
-            for j in range(k, len(x)):
+            for j in range(np.uintp(k), np.uintp(len(x))):  # unsigned, which spares the test for a negative index
                 line[at[j]] += factor * x[j]
             line[last] += factor
         total[last, last] += factors[i]

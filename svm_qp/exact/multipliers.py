@@ -7,7 +7,9 @@ import numpy as np
 from svm_qp.base.arrays import Array
 from svm_qp.base.rows import Block, upper_bounds
 from svm_qp.base.watch import Watch
-from svm_qp.exact.newton import Box, Point, newton
+from svm_qp.exact.box import Box
+from svm_qp.exact.finish import settle
+from svm_qp.exact.newton import Aim
 from svm_qp.exact.spaces import FeatureSpace
 
 
@@ -46,7 +48,5 @@ def _fit_band(block: Block, alpha: Array, band: Array, upper: Array, w: Array) -
         return alpha
     # The least-squares problem is a dual SVM whose targets are the scores of what is left of w.
     box = box._replace(target=X @ (w - (alpha * block.y) @ block.X), excess=excess)
-    with np.errstate(all="ignore"):
-        start = Point(np.zeros(len(band)), np.zeros(len(w)), 0.0)
-        alpha[band] = np.abs(newton(FeatureSpace(X, Watch()), box, start, goal=1e-10).beta)
+    alpha[band] = np.abs(settle(FeatureSpace(X, Watch()), box, None, Aim(), 0).beta)
     return alpha

@@ -4,7 +4,8 @@ Each round moves β to the dual optimum that is penalised by (β − anchor)²/(
 anchored there. Within a round, β = clip(anchor + stiffness·(y − f(x))), and (w, b) minimises a smoothed hinge
 whose corner is C/stiffness wide. That function is piecewise quadratic, so Newton steps with an exact line search
 end on it. Multipliers at a bound are clipped to it exactly, and the penalty keeps every system regular, however
-many rows tie on the margin. From a good start it is one solve on the active set; from none it still converges.
+many rows tie on the margin. From a good start it is one solve on the active set. From a poor one its first, soft
+rounds are a cheap way to a good guess.
 """
 
 import math
@@ -15,108 +16,80 @@ from typing import NamedTuple
 import numpy as np
 
 from svm_qp.base.arrays import Array
+from svm_qp.exact.box import Box, Overlap, Point
 from svm_qp.exact.loops import advance, measure
-from svm_qp.exact.spaces import FeatureSpace, KernelSpace
+from svm_qp.exact.spaces import Space
 
-ROUNDS = 120
-STEPS = 200
-
-
-class Box(NamedTuple):
-    """The dual, in β = α·y: min ½‖Σβφ‖² − target·β, with low <= β <= high and Σβ + excess = 0.
-
-    `target` is y, less the scores of any rows held fixed; `excess` is the sum of those rows' β.
-    """
-
-    y: Array
-    target: Array
-    low: Array
-    high: Array
-    weights: Array
-    excess: float = 0.0
-
-    @classmethod
-    def of(cls, y: Array, upper: Array, weights: Array) -> "Box":
-        positive = y > 0
-        return cls(y, y, np.where(positive, 0.0, -upper), np.where(positive, upper, 0.0), weights)
+ROUNDS = 100
+WARM = 1.0
+COLD = 100.0
+GROW = 5.0
+LOOSE = 0.05
 
 
-@dataclass(frozen=True, eq=False)
-class Point:
-    """An iterate. Where `overlap` is set, |β| are hull weights that prove the classes inseparable."""
+@dataclass(frozen=True)
+class Aim:
+    """When to stop short of the optimum, and whom to tell on the way."""
 
-    beta: Array
-    w: Array
-    b: float
-    stiffness: float = 0.0  # the one to go on with; 0 asks for a choice
-    overlap: bool = False
+    steps: int = 3000
+    enough: Callable[[Array, float], bool] | None = None  # given the rows' errors and the worst violation
+    find_overlap: Callable[[Array], Array | None] | None = None
+    report: Callable[[float, float], None] | None = None
 
 
-def newton(
-    space: FeatureSpace | KernelSpace,
-    box: Box,
-    start: Point,
-    *,
-    goal: float = 0.0,
-    find_overlap: Callable[[Array], Array | None] | None = None,
-    report: Callable[[float, float], None] | None = None,
-) -> Point:
-    """Iterate until no margin is off by more than `goal`, or by more than rounding, or until time is up."""
-    low, high = box.low, box.high
-    ease = _ease(box.weights)
-    side = np.empty(len(ease), np.int8)
-    point = best = replace(start, beta=np.minimum(np.maximum(start.beta, low), high))
-    best_merit, stale, settled, previous, suspicion = math.inf, 0, False, math.inf, 1e3
-    for round_ in range(ROUNDS):
-        beta, w, b, stiffness = point.beta, point.w, point.b, point.stiffness
-        scores = space.scores(w)
-        error = box.target - scores - b
-        violation, mass, total, loss, force, room = measure(beta, low, high, error, ease, side)
-        noise, length = space.noise(w, b), space.dot(w, scores, w)
-        drift = space.combine(beta) - w
-        unrest = (_squared(space, drift) + abs(total + box.excess) / 1e3) / mass if mass else math.inf
-        if report is not None:
-            report(length / 2 + loss, mass - length / 2 if unrest < 1e-18 else 0.0)
-        merit = violation + unrest
+class _Round(NamedTuple):
+    point: Point
+    settled: bool  # it ended with a full step that moved no row to another side
+    steps: int
+
+
+def newton(space: Space, box: Box, start: Point, aim: Aim, lifted: bool = False) -> Point:
+    """Iterate until no margin is off by more than rounding, or until the aim or the time says to stop."""
+    ease, side = _ease(box.weights), np.empty(len(box.y), np.int8)
+    last = _Round(replace(start, beta=box.clip(start.beta)), False, 0)
+    best, stale, previous, suspicion, steps = replace(last.point, error=math.inf), 0, math.inf, 1e3, 0
+    for _ in range(ROUNDS):
+        point = last.point
+        scores = space.scores(point.w)
+        error = box.target - scores - point.b
+        violation, mass, total, loss, force, room = measure(point.beta, box.low, box.high, error, ease, side)
+        noise, length = space.noise(point.w, point.b), space.dot(point.w, scores, point.w)
         if not math.isfinite(violation + mass + length):
             break
-        stale = 0 if merit < best_merit / 2 else stale + 1
-        if merit < best_merit or not math.isfinite(best_merit):
-            best, best_merit = point, merit
-        exact = settled and violation <= (8 if violation > previous / 4 else 1) * noise and unrest <= 1e-17
-        if exact or (stale >= 3 and best_merit < 1e-9 + 64 * noise) or (merit <= goal and round_):
-            lift = 2 * noise + min(violation, best_merit)
-            if goal or not 1e-12 * mass < room * lift < math.inf:
-                return point if exact else best
-            return _lifted(space, box, point if exact else best, lift)
-        if find_overlap is not None and mass > suspicion * length:  # at a hard-margin optimum, Σα = ‖w‖²
+        if steps and aim.enough is not None and aim.enough(error, violation):
+            return replace(point, error=violation)
+        drift = space.combine(point.beta) - point.w
+        unrest = (space.squared(drift) + abs(total + box.excess) / 1e3) / mass if mass else 1e300
+        if aim.report is not None:
+            aim.report(length / 2 + loss, mass - length / 2 if unrest < 1e-18 else 0.0)
+        stale = 0 if violation + unrest < best.error / 2 else stale + 1
+        if violation + unrest < best.error:
+            best = replace(point, error=violation + unrest)
+        exact = last.settled and unrest <= 1e-17 and violation <= (8 if violation > previous / 4 else 1) * noise
+        if exact or (stale >= 3 and best.error < 1e-10 + 64 * noise):
+            final, lift = replace(point if exact else best, error=0.0), 2 * noise + min(violation, best.error)
+            if lifted or not 1e-12 * mass < room * lift < math.inf:
+                return final
+            # Aim just outside the margin: under a huge C, a row that rounding leaves inside would dominate the loss.
+            return newton(space, box._replace(target=box.target + lift * box.y), final, aim, lifted=True)
+        if aim.find_overlap is not None and mass > suspicion * length:  # at a hard-margin optimum, Σα = ‖w‖²
             suspicion = 1e3 * min(mass / (length or 1e-300), 1e3 * suspicion)
-            proof = find_overlap(np.abs(beta))
+            proof = aim.find_overlap(np.abs(point.beta))
             if proof is not None:
-                return Point(proof * box.y, w, b, overlap=True)
-        if space.watch.expired() or stale > 40:
-            break
-        if not stiffness:
-            stiffness = _first_stiffness(space, box, ease, force, violation)
-        elif round_ and violation > previous / 300:
-            stiffness = _stiffer(space, stiffness, settled, force, noise, violation)
+                raise Overlap(proof)
+        if steps >= aim.steps or stale > 30 or space.watch.expired():
+            return replace(point, error=violation) if aim.enough is not None else best
+        stiffness = point.stiffness or _first_stiffness(space, box, ease, force, violation)
+        if steps and violation > max(previous / 1000, 64 * noise):
+            stiffness = _stiffer(space, stiffness, last, force, noise)
         if stiffness != point.stiffness:
             space.forget()
-        previous = violation
         try:
-            point, settled = _round(space, box, replace(point, stiffness=stiffness), ease, error, side, noise)
+            last = _round(space, box, replace(point, stiffness=stiffness), ease, error, side, noise, aim.steps - steps)
         except FloatingPointError:
             break
+        previous, steps = violation, steps + last.steps
     return best
-
-
-def _squared(space: FeatureSpace | KernelSpace, v: Array) -> float:
-    return float(v @ v) if isinstance(space, FeatureSpace) else abs(float(space.scores(v) @ v))
-
-
-def _lifted(space: FeatureSpace | KernelSpace, box: Box, point: Point, lift: float) -> Point:
-    """Aim just outside the margin. Under a huge C, a row that rounding leaves inside would dominate the loss."""
-    return newton(space, box._replace(target=box.target + lift * box.y), point, goal=lift / 4)
 
 
 def _ease(weights: Array) -> Array:
@@ -129,85 +102,55 @@ def _ease(weights: Array) -> Array:
     return np.minimum(np.maximum(weights / usual, 1e-3), 1e3)
 
 
-def _first_stiffness(space: FeatureSpace | KernelSpace, box: Box, ease: Array, force: float, violation: float) -> float:
+def _first_stiffness(space: Space, box: Box, ease: Array, force: float, violation: float) -> float:
     if force:
-        return force / min(max(violation, 1e-9), 1.0) * WARM
-    C = float(((box.high - box.low) / ease).max())
-    return min(C / 2, COLD / (space.typical or 1.0))
+        return min(WARM * force / min(max(violation, 1e-9), 1.0), space.stiffest)
+    return min(float(((box.high - box.low) / ease).max()) / 2, COLD / space.typical)
 
 
-WARM = 1.0
-COLD = 100.0
-GROW = 5.0
-
-
-def _stiffer(
-    space: FeatureSpace | KernelSpace,
-    stiffness: float,
-    settled: bool,
-    force: float,
-    noise: float,
-    violation: float,
-) -> float:
-    """Stiffen, but never so far that rounding in a margin moves a multiplier by much."""
-    limit = 1e-4 * force / noise
-    if isinstance(space, KernelSpace):
-        limit = min(limit, 1e13 / (space.typical or 1.0))
-    return max(min(stiffness * (30 if settled else GROW), limit), stiffness / 10)
+def _stiffer(space: Space, stiffness: float, last: _Round, force: float, noise: float) -> float:
+    """Stiffen by as much as the last round was easy, but not until rounding in a margin moves a multiplier."""
+    growth = 100 if last.settled and last.steps <= 2 else GROW if last.steps <= 12 else 2
+    return max(min(stiffness * growth, 1e-4 * force / noise, space.stiffest), stiffness / 10)
 
 
 def _round(
-    space: FeatureSpace | KernelSpace,
-    box: Box,
-    point: Point,
-    ease: Array,
-    error: Array,
-    side: Array,
-    noise: float,
-) -> tuple[Point, bool]:
-    """One proximal round. It is *settled* if it ends with a full step that moves no row to another side.
-
-    The first step keeps the anchor's own sides, which predicts well after the stiffness has changed.
-    """
+    space: Space, box: Box, point: Point, ease: Array, error: Array, side: Array, noise: float, limit: int
+) -> _Round:
+    """One proximal round. Its first step keeps the anchor's own sides, which predicts well under a new stiffness."""
     anchor, w, b, low, high = point.beta, point.w, point.b, box.low, box.high
     stiffness = point.stiffness * ease
-    beta = anchor
-    for count in range(STEPS):
+    beta, base, implied = anchor.copy(), anchor.copy(), np.empty(len(anchor))
+    for count in range(1, min(limit, 300) + 1):
         free = (side == 0).nonzero()[0]
-        base = np.where(side, np.where(side < 0, low, high), beta)
-        drift, excess, firm = space.combine(base) - w, float(base.sum()) + box.excess, stiffness[free]
+        drift, excess = space.combine(base) - w, float(base.sum()) + box.excess
         if len(free):
-            dw, db, change = space.step(free, firm, drift, error[free] - (base - anchor)[free] / firm, excess)
-            base[free] += change
+            firm, values = stiffness[free], base[free]
+            dw, db, change = space.solver(free, firm)(drift, error[free] - (values - anchor[free]) / firm, excess)
+            base[free] = values + change
         else:
             dw, db = drift, excess / point.stiffness
         move = space.scores(dw)
         slope, curvature = space.dot(dw, move, w) - db * box.excess, space.dot(dw, move, dw)
         move += db
-        t, wrong, decrease = advance(anchor, stiffness, low, high, error, move, slope, curvature, noise, side)
-        w, b, beta = w + t * dw, b + t * db, beta + t * (base - beta)
+        t, wrong, promise, gain = advance(
+            anchor, stiffness, low, high, error, move, slope, curvature, noise, side, beta, base, implied
+        )
+        w, b = w + t * dw, b + t * db
         if not wrong and (len(free) or not db):
-            snapped = _snap(base, box, free)
-            return Point(snapped, w, b, point.stiffness), snapped is base
-        implied = np.minimum(np.maximum(anchor + stiffness * error, low), high)
-        gain = implied - anchor
-        if wrong and (t or count) and decrease <= LOOSE * float(gain @ (gain / stiffness)) or space.watch.expired():
+            return _Round(Point(beta, w, b, point.stiffness), _snap(beta, box, free), count)
+        # The round need only be solved to a fraction of how far it moves β.
+        if (wrong and (count > 1 or t > 0.9) and promise <= LOOSE * gain) or space.watch.expired():
             break
-        if not wrong:
-            side[:] = np.where(implied <= low, -1, implied >= high)
-    return Point(implied, w, b, point.stiffness), False
+    return _Round(Point(implied, w, b, point.stiffness), False, count)
 
 
-LOOSE = 0.02
-
-
-def _snap(beta: Array, box: Box, free: Array) -> Array:
-    """Put the multipliers that are past a bound, or within rounding of one, exactly on it."""
+def _snap(beta: Array, box: Box, free: Array) -> bool:
+    """Put the multipliers that are past a bound, or within rounding of one, exactly on it. True if none were."""
     values, low, high = beta[free], box.low[free], box.high[free]
     reach = 1e-12 * np.minimum(high - low, np.abs(values).max(initial=0) + 1e-3 * np.abs(beta).max())
     under, over = values <= low + reach, values >= high - reach
     if not (under | over).any():
-        return beta
-    snapped = beta.copy()
-    snapped[free] = np.where(under, low, np.where(over, high, values))
-    return snapped
+        return True
+    beta[free] = np.where(under, low, np.where(over, high, values))
+    return False

@@ -1,17 +1,18 @@
 """Where w lives: as a vector of features, or as coefficients on rows known only by their products."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 from svm_qp.answer.judge import plane_noise
 from svm_qp.base.arrays import Array, Matrix, dense, is_sparse, spread_sample, squared_norms, stored
+from svm_qp.base.compiled import submatrix
 from svm_qp.base.tiles import Tiles
 from svm_qp.base.watch import Watch
 from svm_qp.exact.cache import KernelCache
-from svm_qp.exact.systems import BorderedFactor, conjugate_gradients, normal_factor
+from svm_qp.exact.systems import BorderedFactor, Solve, conjugate_gradients, normal_solver
 from svm_qp.kernels import Linear
 
 NARROW = 320  # up to this many features, the system in (dw, db) is always cheap, and it is the more accurate
@@ -19,12 +20,19 @@ CACHE_BYTES = 2.0e9
 
 
 class Space:
-    """The geometry that the Newton method needs. `step` solves the system of `systems`."""
+    """The geometry that a Newton step needs. `solver` is for the system of `systems`."""
 
     diagonal: Array  # k(x, x)
+    typical: float  # of that diagonal
     largest_factor: float  # the most rows that may be factored
+    stiffest = math.inf  # beyond this, a factor would not see the stiffness
     watch: Watch
     factored: BorderedFactor | None = None
+
+    @property
+    def finest(self) -> float:
+        """The smallest squared scale on which the rows differ."""
+        return self.typical * 1e3
 
     def combine(self, beta: Array) -> Array:
         """Σ β·φ(x)."""
@@ -36,6 +44,9 @@ class Space:
 
     def dot(self, u: Array, scores_of_u: Array, v: Array) -> float:
         raise NotImplementedError
+
+    def squared(self, v: Array) -> float:
+        return abs(self.dot(v, self.scores(v), v))
 
     def gram(self, rows: Array, columns: Array) -> Array:
         raise NotImplementedError
@@ -57,20 +68,21 @@ class Space:
         """The product with the free rows' Gram matrix."""
         return lambda values: self.scores(self.combine(self.spread(free, values)))[free]
 
-    def step(
-        self, free: Array, stiffness: Array, drift: Array, error: Array, excess: float
-    ) -> tuple[Array, float, Array]:
-        """(dw, db, δ)."""
-        error = error - self.scores(drift)[free]
-        if len(free) > self.largest_factor:
-            times, diagonal = self.restricted(free), self.diagonal[free]
-            change, db = conjugate_gradients(times, diagonal, stiffness, error, excess, self.watch.expired)
-        else:
-            if self.factored is None or not self.factored.suits(free):
-                self.factored = None  # release the old factor before the new one is built
-                self.factored = BorderedFactor(self.gram, free, stiffness, len(self.diagonal))
-            change, db = self.factored.solve(free, stiffness, error, excess)
-        return drift + self.combine(self.spread(free, change)), db, change
+    def solver(self, free: Array, stiffness: Array) -> Solve:
+        if len(free) <= self.largest_factor and (self.factored is None or not self.factored.suits(free)):
+            self.factored = None  # release the old factor before the new one is built
+            self.factored = BorderedFactor(self.gram, free, stiffness, len(self.diagonal))
+
+        def solve(drift: Array, error: Array, excess: float) -> tuple[Array, float, Array]:
+            error = error - self.scores(drift)[free]
+            if self.factored is not None and len(free) <= self.largest_factor:
+                change, db = self.factored.solve(free, stiffness, error, excess)
+            else:
+                times, diagonal = self.restricted(free), self.diagonal[free]
+                change, db = conjugate_gradients(times, diagonal, stiffness, error, excess, self.watch.expired)
+            return drift + self.combine(self.spread(free, change)), db, change
+
+        return solve
 
 
 class FeatureSpace(Space):
@@ -79,10 +91,18 @@ class FeatureSpace(Space):
             X = X.sorted_indices()
         self.X, self.transposed, self.watch = X, X.T, watch
         self.sample = spread_sample(X, 32)
-        self.typical = float(squared_norms(self.sample).sum()) / self.sample.shape[0]
         # A factor costs |F|³/3 operations at BLAS speed, and conjugate gradients some hundred slow passes over F.
-        self.largest_factor = min(8000, 150 * np.sqrt(stored(X) / X.shape[0]) + 400)
-        self.normal: tuple[bytes, Array] | None = None
+        self.largest_factor = min(8000, 150 * math.sqrt(stored(X) / X.shape[0]) + 400)
+        self.normal: tuple[bytes, Solve] | None = None
+
+    @cached_property
+    def typical(self) -> float:  # type: ignore[override]
+        return float(squared_norms(self.sample).sum()) / self.sample.shape[0] or 1.0
+
+    @property
+    def finest(self) -> float:
+        sizes = dense(abs(self.X).max(axis=0)).ravel()
+        return max(float(sizes.min(where=sizes > 0, initial=1e50)) ** 2, 1e-100) if sizes.any() else 1.0
 
     @cached_property
     def diagonal(self) -> Array:  # type: ignore[override]
@@ -91,6 +111,13 @@ class FeatureSpace(Space):
     @cached_property
     def tiles(self) -> Tiles:
         return Linear().tiles(self.X, self.X)
+
+    @cached_property
+    def products(self) -> Array:
+        if stored(self.X) < 0.03 * np.prod(self.X.shape, dtype=float):
+            return self.tiles.block(np.arange(self.X.shape[0]), np.arange(self.X.shape[0]))
+        rows = dense(self.X)
+        return rows @ rows.T
 
     def combine(self, beta: Array) -> Array:
         return self.transposed @ beta
@@ -101,11 +128,11 @@ class FeatureSpace(Space):
     def dot(self, u: Array, scores_of_u: Array, v: Array) -> float:
         return float(u @ v)
 
+    def squared(self, v: Array) -> float:
+        return float(v @ v)
+
     def gram(self, rows: Array, columns: Array) -> Array:
-        if stored(self.X) < 0.03 * np.prod(self.X.shape, dtype=float):
-            return self.tiles.block(rows, columns)
-        left = dense(self.X[rows])
-        return left @ (left if columns is rows else dense(self.X[columns])).T
+        return submatrix(self.products, rows, columns) if self.X.shape[0] <= 2000 else self.tiles.block(rows, columns)
 
     def noise(self, w: Array, b: float) -> float:
         return plane_noise(self.sample, w, b)
@@ -118,24 +145,13 @@ class FeatureSpace(Space):
         transposed = rows.T
         return lambda values: rows @ (transposed @ values)
 
-    def step(
-        self, free: Array, stiffness: Array, drift: Array, error: Array, excess: float
-    ) -> tuple[Array, float, Array]:
+    def solver(self, free: Array, stiffness: Array) -> Solve:
         width = self.X.shape[1]
-        if width > NARROW and (len(free) < 1.3 * width or width > 6000):
-            return super().step(free, stiffness, drift, error, excess)
+        if width > NARROW and (len(free) < 1.6 * width or width > 6000):
+            return super().solver(free, stiffness)
         if self.normal is None or self.normal[0] != free.tobytes():
-            self.normal = free.tobytes(), normal_factor(self.X, free, stiffness)
-        if is_sparse(self.X) and len(free) * 8 + 4000 > self.X.shape[0]:  # picking sparse rows is slow
-            rows, pull = None, self.combine(self.spread(free, stiffness * error))
-        else:
-            rows = self.X[free]
-            pull = (stiffness * error) @ rows
-        right = np.empty(width + 1)
-        right[:width], right[width] = drift + pull, excess + stiffness @ error
-        solved = lapack.dpotrs(self.normal[1], right, lower=1)[0]
-        dw, db = solved[:width], float(solved[width])
-        return dw, db, stiffness * (error - db - (self.scores(dw)[free] if rows is None else rows @ dw))
+            self.normal = free.tobytes(), normal_solver(self.X, free, stiffness)
+        return self.normal[1]
 
 
 class KernelSpace(Space):
@@ -145,8 +161,9 @@ class KernelSpace(Space):
         self.tiles, self.members, self.watch, self.held_noise = tiles, members, watch, held_noise
         self.cache = KernelCache(tiles, members, np.float64, budget * 0.55)
         self.diagonal = tiles.diagonal()[members]
-        self.typical = float(self.diagonal.mean())
-        self.largest_factor = np.sqrt(budget * 0.4 / 8)
+        self.typical = float(self.diagonal.mean()) or 1.0
+        self.stiffest = 1e13 / self.typical
+        self.largest_factor = max(math.sqrt(budget * 0.4 / 8), 500)
 
     def combine(self, beta: Array) -> Array:
         return beta
@@ -164,4 +181,4 @@ class KernelSpace(Space):
         return self.cache.block(rows, columns)
 
     def noise(self, w: Array, b: float) -> float:
-        return float(np.hypot(self.tiles.noise(self.members[w != 0], w, b), self.held_noise))
+        return math.hypot(self.tiles.noise(self.members[w != 0], w, b), self.held_noise)

@@ -12,12 +12,14 @@ from svm_qp.base.arrays import Array, Matrix, is_sparse, spans
 from svm_qp.base.definite import cholesky
 from svm_qp.exact.loops import add_outer_products
 
+Solve = Callable[[Array, Array, float], tuple[Array, float, Array]]  # (drift, error, excess) -> (dw, db, δ)
+
 
 def damped_cholesky(build: Callable[[], Array]) -> Array:
     """A factor of the matrix, its diagonal raised by as little as rounding needs. Later steps undo the bias."""
     for damping in (1e-15, 1e-13, 1e-10, 1e-7, 1e-4, 1.0):
         matrix = build()
-        diagonal = np.einsum("ii->i", matrix)
+        diagonal = matrix.ravel()[:: len(matrix) + 1]
         diagonal += damping * (diagonal if damping < 1e-9 else np.abs(diagonal).max())
         factor = cholesky(matrix)
         if factor is not None:
@@ -25,19 +27,31 @@ def damped_cholesky(build: Callable[[], Array]) -> Array:
     raise FloatingPointError
 
 
-def normal_factor(X: Matrix, free: Array, stiffness: Array) -> Array:
-    """The factor of the system in (dw, db), which has the size of a row however many rows are free."""
+def normal_solver(X: Matrix, free: Array, stiffness: Array) -> Solve:
+    """Solve for (dw, db) first. That system has the size of a row, however many rows are free."""
     width = X.shape[1]
-    matrix = np.eye(width + 1)
-    matrix[width, width] = 0
+    rows = X if len(free) == X.shape[0] else X[free] if is_sparse(X) else X.take(free, axis=0)
+    transposed = rows.T
+    matrix = np.zeros((width + 1, width + 1))
     if is_sparse(X):
-        add_outer_products(X.data, X.indices, X.indptr, free, stiffness, matrix)
+        add_outer_products(rows.data, rows.indices.view(f"u{rows.indices.itemsize}"), rows.indptr, stiffness, matrix)
     else:
-        for span in spans(len(free), max(2048, 2**17 // width)):
-            root = np.sqrt(stiffness[span])[:, None]
-            Z = np.concatenate([X.take(free[span], axis=0) * root, root], axis=1)
-            matrix += Z.T @ Z
-    return damped_cholesky(matrix.copy)
+        roots = np.sqrt(stiffness)[:, None]
+        for span in spans(len(free), max(512, 2**15 // width)):
+            weighted = rows[span] * roots[span]
+            matrix[:width, :width] += weighted.T @ weighted
+        matrix[:width, width], matrix[width, width] = transposed @ stiffness, stiffness.sum()
+    matrix.ravel()[: -1 : width + 2] += 1
+    factor = damped_cholesky(matrix.copy)
+
+    def solve(drift: Array, error: Array, excess: float) -> tuple[Array, float, Array]:
+        pull, right = stiffness * error, np.empty(width + 1)
+        right[:width], right[width] = drift + transposed @ pull, excess + stiffness @ error
+        solved = lapack.dpotrs(factor, right, 1)[0]
+        dw, db = solved[:width], float(solved[width])
+        return dw, db, pull - stiffness * (rows @ dw + db)
+
+    return solve
 
 
 class BorderedFactor:

@@ -13,7 +13,8 @@ from svm_qp.base.arrays import Array, stored
 from svm_qp.base.problem import Problem
 from svm_qp.base.threads import cores
 from svm_qp.base.watch import Watch
-from svm_qp.exact.finish import Overlap, finish_features, finish_near_margin
+from svm_qp.exact.box import Overlap
+from svm_qp.exact.finish import finish_features, finish_near_margin
 from svm_qp.exact.groups import density
 from svm_qp.exact.reduction import Reduced, reduce_rows
 from svm_qp.exact.spaces import CACHE_BYTES

@@ -9,6 +9,7 @@ from svm_qp.answer.solution import Solution, Step
 from svm_qp.base.checks import check_number, check_tol
 from svm_qp.base.errors import unknown
 from svm_qp.base.problem import Problem, check_problem
+from svm_qp.base.threads import cores
 from svm_qp.base.watch import Watch
 from svm_qp.engines.optimum import METHODS, Effort, optimum
 
@@ -49,7 +50,7 @@ def fit(
         raise ValueError(f"warm_start must be an earlier Solution or None, not {type(warm_start).__name__}.")
     effort = Effort(check_tol(tol), method, 1e6 * check_number("cache_size", cache_size))
     limit = math.inf if max_time is None else check_number("max_time", max_time, zero=True, infinite=True)
-    with Watch(limit, effort.tol, progress) as watch:
+    with cores, Watch(limit, effort.tol, progress) as watch:
         return fit_problem(check_problem(X, y, C, kernel, sample_weight), effort, watch, warm_start)
 
 
