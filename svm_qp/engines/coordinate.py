@@ -34,7 +34,7 @@ def descend(block: Block, C: float, start: Claim | None, watch: Watch) -> tuple[
     return Claim(np.abs(beta), float(state[0]), w), float(state[1])
 
 
-PULL = 0.1
+PULL = 0.05
 PATIENCE = 1.0
 
 
@@ -102,6 +102,6 @@ def _sweeps(
             review = max(violation / 100, CONVERGED)
             if violation <= CONVERGED:
                 break
-        elif violation <= review:
+        elif violation <= review or active < 2:
             active, violation = len(y), max(violation, 2 * CONVERGED)
     state[0], state[1], state[2] = b, violation, active

@@ -15,8 +15,8 @@ from svm_qp.base.tiles import StoredTiles
 from svm_qp.base.watch import Watch
 from svm_qp.engines.decomposition import search
 from svm_qp.exact.box import Box, Overlap
-from svm_qp.exact.finish import Overlap, finish_near_margin
-from svm_qp.exact.groups import density, first_copies
+from svm_qp.exact.finish import finish_near_margin
+from svm_qp.exact.groups import density
 
 HANDOVER = 1e-4  # the conflict at which the active set is nearly right, and a factorisation is worth its cost
 LOOSE = 1e-6  # a gap this wide is within reach of the search alone

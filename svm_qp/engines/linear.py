@@ -24,7 +24,7 @@ MANY = 100_000
 FEW = 1500
 NEAREST = 12
 SPARE = 1.5
-SAMPLE = 8000
+SAMPLE = 3000
 
 
 def fit_rows(rows: Rows, C: float, start: Claim | None, watch: Watch, rough: bool = False) -> Claim:
@@ -144,10 +144,10 @@ def _smooth_guess(
     return Claim(np.abs(point.beta), point.b, point.w), not point.error
 
 
-FINE = 2e-3
-DOUBT = 1.0
+FINE = 0.01
+DOUBT = 0.6
 STEPS = 50
-CORNER = 8
+CORNER = 6
 
 
 def _stiffness(block: Block, C: float, guess: Claim) -> float:

@@ -23,7 +23,7 @@ from svm_qp.exact.spaces import Space
 ROUNDS = 100
 WARM = 1.0
 COLD = 100.0
-GROW = 5.0
+GROW = 6.0
 LOOSE = 0.05
 
 
