@@ -13,10 +13,17 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from svm_qp.base.arrays import Array, dense, spans
-from svm_qp.base.checks import check_matrix, check_number
+from svm_qp.base.checks import LARGEST, check_matrix, check_number
 from svm_qp.base.tiles import DistanceTiles, ProductTiles, StoredTiles, Tiles
 
 __all__ = ["RBF", "Function", "Linear", "Polynomial", "Precomputed", "RationalQuadratic"]
+
+
+def _check_length(name: str, value: Any) -> float:
+    length = check_number(name, value)
+    if not 1 / LARGEST < length < LARGEST:
+        raise ValueError(f"{name}={length:g} is outside the limits 1e-100 to 1e100. Rescale the features.")
+    return length
 
 
 class _OnVectors:
@@ -113,7 +120,7 @@ class RBF(_OnVectors):
     def __post_init__(self, sigma: float | None) -> None:
         if sigma is not None and self.gamma is not None:
             raise ValueError("Give RBF either gamma or sigma, not both: gamma = 1/(2·sigma²).")
-        gamma = self.gamma if sigma is None else 0.5 / check_number("sigma", sigma) ** 2
+        gamma = self.gamma if sigma is None else 0.5 / _check_length("sigma", sigma) ** 2
         object.__setattr__(self, "gamma", 1.0 if gamma is None else check_number("gamma", gamma))
 
     def tiles(self, A: Any, B: Any) -> Tiles:
@@ -129,7 +136,7 @@ class RationalQuadratic(_OnVectors):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "alpha", check_number("alpha", self.alpha))
-        object.__setattr__(self, "length_scale", check_number("length_scale", self.length_scale))
+        object.__setattr__(self, "length_scale", _check_length("length_scale", self.length_scale))
 
     def tiles(self, A: Any, B: Any) -> Tiles:
         return DistanceTiles(A, B, 0.5 / self.length_scale**2, self._decay)
@@ -169,7 +176,14 @@ class Function:
             return np.asarray(dense(self.function(A, B)), dtype=float)
         values = np.empty((A.shape[0], B.shape[0]))
         for row, x in zip(values, A, strict=True):
-            row[:] = [self.function(x, z) for z in B]
+            found = [self.function(x, z) for z in B]
+            try:
+                row[:] = found
+            except (TypeError, ValueError):
+                raise ValueError(
+                    "A kernel function must give one number for two rows, or a matrix of shape (len(A), len(B)) "
+                    f"for two sets of rows. For two rows it gave {found[0]!r:.60}."
+                ) from None
         return values
 
     def _takes_sets(self, rows: Any) -> bool:
