@@ -64,7 +64,8 @@ def test_history_encloses_the_optimum(kernel, method):
 
 @either_engine
 @pytest.mark.parametrize(
-    ("progress", "watched", "shown"), [(None, True, True), (None, False, False), (True, False, True), (False, True, False)]
+    ("progress", "watched", "shown"),
+    [(None, True, True), (None, False, False), (True, False, True), (False, True, False)],
 )
 def test_progress_bar(kernel, progress, watched, shown, monkeypatch, capsys):
     monkeypatch.setattr(watch, "PATIENCE", 0.0)

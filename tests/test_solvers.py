@@ -42,7 +42,12 @@ def sample(parameters, rows):
 @pytest.mark.parametrize("kernel", [None, kernels.RBF(0.3)], ids=["linear", "rbf"])
 @pytest.mark.parametrize(
     ("solver", "name", "parameters"),
-    [(solver, *program) for solver in SOLVERS for program in PROGRAMS if (solver, program[0]) != ("osqp", "max_margin")],
+    [
+        (solver, *program)
+        for solver in SOLVERS
+        for program in PROGRAMS
+        if (solver, program[0]) != ("osqp", "max_margin")
+    ],
     ids=str,
 )
 def test_a_named_solver_does_the_work_in_silence(solver, name, parameters, kernel, calls, capfd):

@@ -9,7 +9,7 @@ from tests.stress.oracle import fault_in_answer, fault_in_proof
 
 SOFT = ("soft_margin", "hinge", "dual", "convex_hull", "primal_qp", "dual_qp")
 HARD = ("max_margin", "hard_margin", "dual", "convex_hull", "primal_qp", "dual_qp")
-ROUTES = ("fit", "smo", "solve")
+ROUTES = ("fit", "smo", "solve", "svc")
 GOOD = ("solved", "proved inseparable")
 FAULTS = ("wrong", "false NotSeparableError", "leaked error", "over time")
 VERDICTS = (*GOOD, "ConvergenceError", *FAULTS)
@@ -44,6 +44,8 @@ def _run(problem, route):
     X, y, shared = problem.X, problem.y, {"kernel": problem.kernel, "sample_weight": problem.weights}
     if route in ("fit", "smo"):
         return svm_qp.fit(X, y, C=problem.C, method="smo" if route == "smo" else "auto", progress=False, **shared)
+    if route == "svc":
+        return svm_qp.SVC(C=problem.C, kernel=problem.kernel).fit(X, y, problem.weights).solutions_[0]
     if route == "convex_hull":
         shared["nu"] = _nu(problem, route)
     elif route not in ("max_margin", "hard_margin"):
