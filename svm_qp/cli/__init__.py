@@ -1,0 +1,52 @@
+"""The command line. Commands import what they need when they run, so that --help answers at once."""
+
+from typing import Any
+
+import click
+
+from svm_qp import __version__
+from svm_qp.base.errors import ConvergenceError, NotSeparableError
+from svm_qp.cli.exporting import export, plot
+from svm_qp.cli.models import fit, inspect, predict
+from svm_qp.cli.output import BAD_INPUT, FAILED_CHECK, warn
+from svm_qp.cli.proofs import solve, verify
+
+
+class Commands(click.Group):
+    """Turns the library's errors into a message and an exit status."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # click ends quietly on it
+            raise
+        except (ConvergenceError, NotSeparableError) as error:
+            status, message = FAILED_CHECK, str(error)
+        except (ValueError, OSError) as error:
+            status, message = BAD_INPUT, str(error)
+        except MemoryError:
+            status, message = BAD_INPUT, "There is not enough memory for this. Use fewer rows or features."
+        warn(f"Error: {message}")
+        ctx.exit(status)
+
+
+@click.group(
+    cls=Commands,
+    commands=[solve, verify, fit, predict, inspect, export, plot],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(__version__, prog_name="svm-qp")
+def main() -> None:
+    """Support vector machines, solved exactly and with proof.
+
+    Data files are LIBSVM text, CSV or TSV, plain or as .gz, .bz2 or .xz. The exit status is 0 for success, 1 for a
+    failed check, and 2 for bad input.
+
+    \b
+    svm-qp verify
+    svm-qp fit train.csv --label diagnosis --standardise -o model.svmqp
+    svm-qp predict model.svmqp new.csv
+    """

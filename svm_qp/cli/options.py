@@ -1,0 +1,77 @@
+"""The options that commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+EXISTING = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW = click.Path(dir_okay=False, path_type=Path)
+KERNELS = ("linear", "rbf", "poly", "polynomial", "rational_quadratic")
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def _delimiter(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:
+    character = None if text is None else {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+    if character is not None and (len(character) != 1 or character in '"\r\n'):
+        raise click.BadParameter("give one character, or tab or space.")
+    return character
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
+tol = click.option("--tol", type=float, default=1e-8, show_default=True, help="The relative gap to be proved.")
+save = click.option("-o", "--output", type=NEW, metavar="MODEL", help="Save the model here.")
+
+program = _together(
+    click.option("--solver", default="auto", show_default=True, help="osqp, ecos, clarabel, or any other in cvxpy."),
+    click.option("--reduce/--no-reduce", default=True, help="Whether to spare the solver rows that cannot matter."),
+)
+
+problem = _together(
+    click.option("-C", "-c", "C", type=float, help="The penalty on slack; inf is the hard margin.  [default: 1]"),
+    click.option("--kernel", type=click.Choice(KERNELS, case_sensitive=False), help="[default: linear]"),
+    click.option(
+        "--gamma",
+        metavar="NUMBER|scale|auto",
+        help="For rbf and poly. auto is 1/features, and scale divides that by X's variance.  [default: scale]",
+    ),
+    click.option("--sigma", type=float, help="For rbf, in place of gamma = 1/(2 sigma^2)."),
+    click.option("--degree", type=int, help="For poly.  [default: 3]"),
+    click.option("--coef0", type=float, help="For poly.  [default: 1]"),
+    click.option("--alpha", type=float, help="For rational_quadratic.  [default: 1]"),
+    click.option("--length-scale", type=float, help="For rational_quadratic.  [default: 1]"),
+    click.option(
+        "--standardise",
+        "--standardize",
+        "standardise",
+        is_flag=True,
+        help="Scale each feature to mean 0 and variance 1. A saved model does the same to new rows.",
+    ),
+)
+
+positive = click.option(
+    "--positive", multiple=True, metavar="VALUE", help="A label to set against the rest. May be repeated."
+)
+
+reading = _together(
+    click.option("--label", metavar="COLUMN", help="The label's column, by name or by number from 1."),
+    click.option("--drop", multiple=True, metavar="COLUMN", help="A column to leave out. May be repeated."),
+    click.option("--header/--no-header", default=None, help="Whether the first row is names, if that is in doubt."),
+    click.option("--delimiter", callback=_delimiter, metavar="CHARACTER", help="[default: found from the file]"),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if that is in doubt."),
+    click.option("--skip", type=click.IntRange(0, 10**9), default=0, metavar="N", help="Pass over the first N lines."),
+    click.option("--encoding", metavar="NAME", help="Such as cp1252 or utf-16.  [default: utf-8]"),
+)
+
+training = _together(problem, positive, reading)

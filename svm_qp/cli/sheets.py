@@ -1,0 +1,28 @@
+"""Tables written for a spreadsheet to open."""
+
+import csv
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from svm_qp.base.atomic import atomic_path
+from svm_qp.files.cells import is_number
+
+SUFFIXES = {".csv": ",", ".tsv": "\t"}
+
+
+def write_sheet(path: Path, names: Iterable[Any], rows: Iterable[Iterable[Any]]) -> None:
+    with atomic_path(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter=SUFFIXES.get(path.suffix.lower(), ","))
+        writer.writerows(map(inert, row) for row in chain([names], rows))
+
+
+def inert(cell: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets an apostrophe, which marks it as text.
+
+    >>> inert("=1+1"), inert("-1"), inert("+")
+    ("'=1+1", '-1', '+')
+    """
+    is_formula = isinstance(cell, str) and len(cell) > 1 and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula and not is_number(cell) else cell

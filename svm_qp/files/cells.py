@@ -1,0 +1,59 @@
+"""What the text of a cell stands for."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from svm_qp.base.arrays import Array
+from svm_qp.base.checks import LARGEST
+
+MISSING = {"", "?", "nan", "na", "n/a", "#n/a", "<na>", "null", "\\n"}
+_NUMBER = re.compile(r"[-+−]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][-+]?\d+)?")
+
+
+def is_number(cell: str) -> bool:
+    """With either decimal mark.
+
+    >>> is_number(" -1,5e3"), is_number("1,2,3"), is_number("nan")
+    (True, False, False)
+    """
+    return _NUMBER.fullmatch(cell.strip()) is not None
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING
+
+
+def is_text(cell: str) -> bool:
+    return not (is_number(cell) or is_missing(cell))
+
+
+def number(cell: str) -> float:
+    return float(cell.replace(",", ".").replace("−", "-"))
+
+
+def usable(values: Array) -> bool:
+    return bool((np.abs(values) < LARGEST).all())
+
+
+def fault(cell: str) -> str | None:
+    """Why a cell cannot be a feature, if it cannot."""
+    if is_missing(cell):
+        return "a missing value"
+    if not is_number(cell):
+        return "not a number"
+    return None if abs(number(cell)) < LARGEST else f"past the limit of {LARGEST:g}"
+
+
+def folded(name: str) -> str:
+    """A name without the differences that people do not mean.
+
+    >>> folded(" Petal_Length ") == folded("petal  length")
+    True
+    """
+    return " ".join(name.replace("_", " ").casefold().split())
+
+
+def listed(names: Sequence[object], most: int = 12) -> str:
+    return ", ".join(map(repr, names[:most])) + f", ... ({len(names):,} in all)" * (len(names) > most)

@@ -1,0 +1,59 @@
+"""What a reader is asked, and what it gives."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from svm_qp.base.arrays import Array, Matrix
+
+VALUES = 2**29  # 4 GB as float64
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The user's word on a file. What is None is worked out from the file."""
+
+    label: str | None = None
+    positive: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    header: bool | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    skip: int = 0
+    encoding: str = "utf-8-sig"
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Rows of numbers, their labels as the file spells them, and the line that each row is on.
+
+    `source` is what a model must remember to read more files like this one, and `notes` say what was assumed.
+    """
+
+    X: Matrix
+    labels: list[str] | None
+    lines: Array
+    label_column: str = "the label"
+    names: tuple[str, ...] | None = None
+    source: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    guessed_no_header: bool = False
+
+
+def place(line: int, row: int, column: str) -> str:
+    """Where a cell is. `row` counts the data's rows from 0, and is shown from 1.
+
+    >>> place(5, 3, "column 'age'")
+    "line 5 (row 4), column 'age'"
+    """
+    return f"line {line} (row {row + 1}), {column}"
+
+
+def quoted(text: str) -> str:
+    """A file's text, safe to print and not too long."""
+    return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def check_size(values: int) -> None:
+    if values > VALUES:
+        raise ValueError(f"it passes the limit of {VALUES:,} values. Give svm_qp.fit a memory map or a Dask array.")

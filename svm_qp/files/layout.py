@@ -1,0 +1,134 @@
+"""Where a table starts and how it is written, judged from its first lines."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from svm_qp.files.cells import folded, is_missing, is_number, is_text
+from svm_qp.files.dataset import Reading, quoted
+
+DELIMITERS = "\t;|,"  # in a tie the comma loses, since it may be a decimal mark
+
+Record = tuple[int, list[str]]  # line number, cells
+
+
+class Layout(NamedTuple):
+    """`names` is None without a header. `unused` columns have neither a name nor values."""
+
+    delimiter: str
+    names: list[str] | None
+    width: int
+    first_line: int
+    unused: list[int]
+    notes: tuple[str, ...]
+
+    def describe(self, column: int) -> str:
+        return f"column {quoted(self.names[column]) if self.names and self.names[column] else column + 1}"
+
+
+def records(lines: Iterable[str], delimiter: str, first_line: int) -> Iterator[Record]:
+    """The rows that are not empty. A space as the delimiter stands for any run of white space."""
+    reader = csv.reader(
+        (" ".join(line.split()) + "\n" for line in lines) if delimiter == " " else lines,
+        delimiter=delimiter,
+        skipinitialspace=True,
+    )
+    line = first_line
+    try:
+        for row in reader:
+            start, line = line, first_line + reader.line_num
+            if line - start > 1 and any("\n" in cell and cell.count(delimiter) >= len(row) - 1 for cell in row):
+                raise csv.Error("a quoted cell runs over whole rows")
+            if any(map(str.strip, row)):
+                yield start, row
+    except csv.Error as error:
+        raise ValueError(f'before or on line {line}, {error}. Look for a " that is not closed.') from None
+
+
+def find_layout(head: list[str], reading: Reading, expected: Iterable[str]) -> Layout:
+    """`expected` are the names that the user or the model looks for."""
+    delimiter = reading.delimiter or _delimiter(head)
+    rows = list(records(head, delimiter, reading.skip + 1))
+    if not rows:
+        raise ValueError("it has no rows. Give a file with one row per sample.")
+    lengths = Counter(_length(row) for _, row in rows if not is_comment(row))
+    length = max(lengths, key=lambda length: (lengths[length], length), default=1)
+    start = 0
+    while start + 1 < len(rows) and _is_above_table(rows[start][1], rows[start + 1][1], length):
+        start += 1
+    (line, top), body = rows[start], [row for _, row in rows[start + 1 :]]
+    has_header = _is_header(top, body, expected) if reading.header is None else reading.header
+    for number, row in rows[:start]:
+        if not (has_header or is_comment(row) or _is_title(row, body)):
+            raise ValueError(
+                f"line {number} has {_length(row)} values, and the rows below it have {length}. Complete it, or if "
+                f"the table starts lower, pass --skip {line - 1}."
+            )
+    names = [name.strip() for name in [top[0].removeprefix("# "), *top[1:]]] if has_header else None
+    width = max(length, _length(top))
+    unused = [j for j in range(width) if not any(j < len(row) and row[j].strip() for row in [top, *body])]
+    if has_header and not body:
+        raise ValueError("it has a header and no rows. Give a file with one row per sample.")
+    notes = (f"The text above line {line} is not part of the table.",) * (start > 0)
+    return Layout(delimiter, names and names[:width], width, rows[start + has_header][0], unused, notes)
+
+
+def is_comment(row: list[str]) -> bool:
+    return row[0].startswith("#") and _length(row) == 1
+
+
+def _delimiter(head: list[str]) -> str:
+    """Of those that split most lines, the one that leaves the most numbers."""
+    scores = {}
+    for delimiter in DELIMITERS:
+        rows: list[list[str]] = []
+        with suppress(csv.Error):
+            rows += islice(csv.reader(head, delimiter=delimiter, skipinitialspace=True), 50)
+        rows = [row for row in rows if "".join(row).strip() and not is_comment(row)]
+        rows = rows[len(rows) // 2 :]  # below any title
+        if 2 * sum(len(row) > 1 for row in rows) >= len(rows) > 0:
+            scores[delimiter] = sum(is_number(cell) for row in rows for cell in row[:200])
+    return max(scores, key=scores.__getitem__, default=" ")
+
+
+def _length(row: list[str]) -> int:
+    """Without the empty cells at its end."""
+    return next((j + 1 for j in reversed(range(len(row))) if row[j].strip()), 0)
+
+
+def _is_above_table(row: list[str], below: list[str], length: int) -> bool:
+    """A short row, unless it is a row of data with cells missing, or a header that lacks a name."""
+    if is_comment(row) or (row[0].startswith("#") and _length(row) != length):
+        return True
+    if _length(row) >= length or not is_text(row[0]):
+        return False
+    return _length(row) == 1 or sum(map(is_number, row)) <= 1 and (_length(row) < length - 1 or is_text(below[-1]))
+
+
+def _is_title(row: list[str], body: list[list[str]]) -> bool:
+    return _length(row) == 1 and all(other[0] != row[0] for other in body)
+
+
+def _is_header(top: list[str], body: list[list[str]], expected: Iterable[str]) -> bool:
+    """Names are text that does not come again in its column. Some may be numbers, if the rest leave no doubt."""
+    top, body = top[: _length(top)], [row for row in body if row != top]
+    columns = [{row[j].strip() for row in body if j < len(row)} for j in range(len(top))]
+    words = [j for j, cell in enumerate(top) if is_text(cell)]
+    if not words or any(top[j].strip() in columns[j] for j in words):
+        return False
+    numbers = [cell.strip() for cell in top if is_number(cell)]
+    if not numbers:
+        return not _lacks_every_number(top, columns)
+    over_numbers = [j for j in words if columns[j] and all(map(is_number, columns[j]))]
+    is_counting = len(numbers) > 1 and numbers == [str(j) for j in range(len(numbers))]  # pandas' default names
+    is_named = {folded(top[j]) for j in words} & set(map(folded, expected))
+    return bool(len(over_numbers) > len(numbers) or is_counting or is_named)
+
+
+def _lacks_every_number(top: list[str], columns: list[set[str]]) -> bool:
+    """Whether every cell above a column of numbers is a missing value, as in `?,?,rock`."""
+    above = [cell for cell, column in zip(top, columns, strict=True) if any(map(is_number, column))]
+    return bool(above) and all(map(is_missing, above))

@@ -1,0 +1,86 @@
+"""A file as rows to fit on, or as rows for a model that is fitted already."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+
+from svm_qp.files.columns import Wanted, for_model, for_training
+from svm_qp.files.dataset import Dataset, Reading
+from svm_qp.files.labels import Classes, two_classes
+from svm_qp.files.layout import find_layout
+from svm_qp.files.libsvm_text import looks_like_libsvm, read_libsvm
+from svm_qp.files.table import read_table
+from svm_qp.files.text import plain_suffix, read_lines
+
+HEAD = 1000  # lines that the format and the layout are judged from
+
+
+def read_training(path: Path, reading: Reading) -> tuple[Dataset, Classes]:
+    """The rows and their two classes."""
+    with _naming(path):
+        data = _read(path, reading, None)
+        if data.source["format"] == "libsvm":
+            data = replace(data, X=data.X[:, data.source["first_index"] :])
+        return data, two_classes(data, reading.positive)
+
+
+def read_for_model(path: Path, reading: Reading, wanted: Wanted) -> Dataset:
+    """The model's features in its order. LIBSVM text may bring more, which were 0 in every training row."""
+    with _naming(path):
+        data = _read(path, reading, wanted)
+        if data.source["format"] != "libsvm":
+            return data
+        X, first = data.X, wanted.source.get("first_index", data.source["first_index"])
+        X.resize(X.shape[0], max(X.shape[1], first + wanted.count))
+        if wanted.source.get("format") != "libsvm" and X.shape[1] > first + wanted.count:
+            raise ValueError(f"it has index {X.shape[1] - 1}, and the model has {wanted.count} features.")
+        if data.source["first_index"] < first:
+            raise ValueError("it has index 0, and the training file counted from 1. Number both files alike.")
+        return replace(data, X=X[:, first:])
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _read(path: Path, reading: Reading, wanted: Wanted | None) -> Dataset:
+    with closing(read_lines(path, reading.encoding)) as file:
+        lines = islice(file, reading.skip, None)
+        head = _head(lines)
+        if plain_suffix(path) == ".arff" or any(re.match(r"\s*@(relation|attribute)\s", line, re.I) for line in head):
+            raise ValueError("ARFF files are not read. Convert it to CSV, with a number in every feature's cell.")
+        if _is_libsvm(path, head, reading):
+            if reading.label is not None or reading.drop or reading.header or reading.decimal == ",":
+                raise ValueError("it is LIBSVM text. --label, --drop, --header and --decimal are for tables.")
+            return read_libsvm(chain(head, lines), reading.skip + 1)
+        expected = [*filter(None, [reading.label, *reading.drop]), *(wanted and wanted.names or ())]
+        layout = find_layout(head, reading, expected)
+        columns = for_training(layout, reading) if wanted is None else for_model(layout, reading, wanted)
+        body = chain(head[layout.first_line - reading.skip - 1 :], lines)
+        data = read_table(body, layout, columns, reading.decimal)
+        return replace(data, guessed_no_header=not layout.names and reading.header is None)
+
+
+def _head(lines: Iterator[str]) -> list[str]:
+    """The first lines, ending outside quotes so that no row is cut in two."""
+    head = list(islice(lines, HEAD))
+    quotes = sum(line.count('"') for line in head)
+    while quotes % 2 and len(head) < 2 * HEAD and (line := next(lines, None)) is not None:
+        head.append(line)
+        quotes += line.count('"')
+    return head
+
+
+def _is_libsvm(path: Path, head: list[str], reading: Reading) -> bool:
+    suffix = plain_suffix(path)
+    if reading.delimiter is not None or suffix == ".tsv":
+        return False
+    is_named = suffix in (".libsvm", ".svm", ".svmlight") and any(line.partition("#")[0].strip() for line in head)
+    return is_named or looks_like_libsvm(head)
