@@ -14,7 +14,7 @@ from svm_qp.answer.boundary import Boundary
 from svm_qp.answer.certificate import Certificate
 from svm_qp.answer.frozen import FrozenDict, read_only
 from svm_qp.answer.table import row_table
-from svm_qp.answer.training import training_rows
+from svm_qp.answer.training import in_model_units, training_rows
 from svm_qp.base.arrays import Array
 from svm_qp.base.rows import upper_bounds
 from svm_qp.kernels import Kernel, Linear, Precomputed
@@ -122,7 +122,10 @@ class Solution:
 
     def alpha_is_unique(self, X: Any = None) -> bool | None:
         """Whether no other α is optimal. None means undecided: pass the training rows X, which mostly decide it."""
-        return uniqueness.alpha_is_unique(self, None if X is None else training_rows(self, X))
+        if X is None:
+            return uniqueness.alpha_is_unique(self)
+        solution, X = in_model_units(self, X)
+        return uniqueness.alpha_is_unique(solution, training_rows(solution, X))
 
     def table(self, X: Any = None) -> Any:
         """A DataFrame with a row per sample: label, α, γ, ξ, both margins, role and KKT residual.

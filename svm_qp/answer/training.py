@@ -1,5 +1,6 @@
 """A Solution does not hold X, so whatever needs the rows takes them again, through this check."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +10,14 @@ from svm_qp.kernels import Function, check_objects
 
 if TYPE_CHECKING:
     from svm_qp.answer.solution import Solution
+
+
+def in_model_units(solution: "Solution", X: Any) -> tuple["Solution", Any]:
+    """A solution that standardises its rows, as one that does not, with X standardised for it."""
+    scaling = solution.boundary.scaling
+    if scaling is None:
+        return solution, X
+    return replace(solution, boundary=replace(solution.boundary, scaling=None)), scaling(training_rows(solution, X))
 
 
 def training_rows(solution: "Solution", X: Any, sample: int = 200) -> Any:

@@ -30,7 +30,7 @@ class Commands(click.Group):
         except MemoryError:
             status, message = BAD_INPUT, "There is not enough memory for this. Use fewer rows or features."
         warn(f"Error: {message}")
-        ctx.exit(status)
+        raise click.exceptions.Exit(status)
 
 
 @click.group(

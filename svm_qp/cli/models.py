@@ -77,9 +77,8 @@ def predict(model: Path, file: Path, output: Path | None, scores: bool, as_json:
     if known:
         warn(f"Accuracy {right / known:.2%} ({right:,} of {known:,}).")
     if data.labels is not None and known < len(f):
-        warn(
-            f"{len(f) - known:,} rows have no label that the model knows, the first on line {data.lines[truth == 0][0]}."
-        )
+        lines = data.lines[truth == 0]
+        warn(f"{len(lines):,} rows have no label that the model knows, the first on line {lines[0]}.")
 
 
 @click.command(short_help="Show a model, or check it against its training file.")

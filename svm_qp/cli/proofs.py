@@ -59,7 +59,7 @@ def verify(file: Path | None, as_json: bool, solver: str, reduce: bool, **given:
     from svm_qp.cli.training import prepare
 
     C = 1.0 if given["C"] is None else given["C"]
-    penalties = {"hard" if C == math.inf else "soft": C} | ({"hard": math.inf} if file is None else {})
+    penalties = {"hard" if math.isinf(C) else "soft": C} | ({"hard": math.inf} if file is None else {})
     found: dict[str, dict[str, Any]] = {}
     for family, penalty in penalties.items():
         if file is None and not as_json:

@@ -22,7 +22,7 @@ class Columns(NamedTuple):
 class Wanted(NamedTuple):
     """What a model knows of its training file."""
 
-    count: int
+    width: int
     names: tuple[str, ...] | None
     source: Mapping[str, Any]
 
@@ -66,8 +66,8 @@ def for_model(layout: Layout, reading: Reading, wanted: Wanted) -> Columns:
             label = found[0] if len(found) == 1 else None
         return Columns(features, label)
     kept = [j for j in _kept(layout, reading) if j != label]
-    roles = wanted.source.get("roles", "f" * wanted.count + "l")
-    for guess in roles, roles.replace("l", ""), roles.replace("-", ""), "f" * wanted.count:
+    roles = wanted.source.get("roles", "f" * wanted.width + "l")
+    for guess in roles, roles.replace("l", ""), roles.replace("-", ""), "f" * wanted.width:
         if len(guess) == len(kept) and (label is None or "l" not in guess):
             features = [j for j, role in zip(kept, guess, strict=True) if role == "f"]
             label = kept[guess.index("l")] if "l" in guess else label
@@ -75,7 +75,7 @@ def for_model(layout: Layout, reading: Reading, wanted: Wanted) -> Columns:
             note = "The columns are matched by position" + f", leaving out {', '.join(others)}" * bool(others)
             return Columns(features, label, (note + ".",))
     raise ValueError(
-        f"it has {len(kept)} columns, and the model has {wanted.count} features. Give it the training file's "
+        f"it has {len(kept)} columns, and the model has {wanted.width} features. Give it the training file's "
         "columns, or use --label and --drop to leave out the others."
     )
 

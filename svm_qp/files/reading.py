@@ -34,9 +34,9 @@ def read_for_model(path: Path, reading: Reading, wanted: Wanted) -> Dataset:
         if data.source["format"] != "libsvm":
             return data
         X, first = data.X, wanted.source.get("first_index", data.source["first_index"])
-        X.resize(X.shape[0], max(X.shape[1], first + wanted.count))
-        if wanted.source.get("format") != "libsvm" and X.shape[1] > first + wanted.count:
-            raise ValueError(f"it has index {X.shape[1] - 1}, and the model has {wanted.count} features.")
+        X.resize(X.shape[0], max(X.shape[1], first + wanted.width))
+        if wanted.source.get("format") != "libsvm" and X.shape[1] > first + wanted.width:
+            raise ValueError(f"it has index {X.shape[1] - 1}, and the model has {wanted.width} features.")
         if data.source["first_index"] < first:
             raise ValueError("it has index 0, and the training file counted from 1. Number both files alike.")
         return replace(data, X=X[:, first:])

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
 from svm_qp.answer.solution import Solution
-from svm_qp.answer.training import training_rows
+from svm_qp.answer.training import in_model_units, training_rows
 from svm_qp.base.arrays import Array
 from svm_qp.plot import style
 from svm_qp.plot.plane import draw_levels
@@ -29,6 +29,7 @@ def hulls(solution: Solution, X: Any, *, ax: Axes | None = None, legend: bool = 
     2
     """
     style.check_solution(solution)
+    solution, X = in_model_units(solution, X)
     X = training_rows(solution, X)
     y, alpha, upper = (np.asarray(values) for values in (solution.y, solution.alpha, solution.upper))
     masses = [float(alpha @ (y == sign)) for sign in (-1, 1)]

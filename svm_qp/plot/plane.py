@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from svm_qp.answer.solution import Solution
 from svm_qp.answer.table import INSIDE, MISCLASSIFIED, ON, OUTSIDE, role_codes
-from svm_qp.answer.training import training_rows
+from svm_qp.answer.training import in_model_units, training_rows
 from svm_qp.base.arrays import Array, dense
 from svm_qp.kernels import Function
 from svm_qp.plot import style
@@ -34,6 +34,7 @@ def boundary(solution: Solution, X: Any, *, ax: Axes | None = None, legend: bool
     'x₁'
     """
     style.check_solution(solution)
+    solution, X = in_model_units(solution, X)
     X = training_rows(solution, X)
     ax = style.axes(ax)
     if has_features(solution, 1):

@@ -19,7 +19,7 @@ from svm_qp.base.threads import cores
 from svm_qp.base.watch import Watch
 from svm_qp.studies.models.bare import read_bare
 from svm_qp.studies.models.libsvm_file import read_libsvm_model
-from svm_qp.studies.models.own import read_solution
+from svm_qp.studies.models.own import in_terms_of, read_solution
 from svm_qp.studies.models.scikit import read_estimator
 from svm_qp.studies.models.stated import Given, Stated
 
@@ -55,6 +55,8 @@ def audit(
     stated.confirm(solution)
     if (solution.alpha > 1.001 * solution.upper).any():
         notes += ("Some α exceed C·sample_weight. If the model was fitted with weights or another C, pass them.",)
+    if isinstance(model, Solution):
+        solution = in_terms_of(model, solution)
     return replace(solution, notes=(*stated.notes, *notes))
 
 

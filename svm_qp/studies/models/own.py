@@ -1,21 +1,25 @@
 """A Solution of this package, judged afresh: after loading it from a file, say."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from svm_qp.answer.solution import Solution
-from svm_qp.answer.training import training_rows
+from svm_qp.answer.training import in_model_units, training_rows
 from svm_qp.studies.models.stated import Given, Stated, other_data, require_classes, require_count
 
 
 def read_solution(model: Solution, given: Given) -> Stated:
     """Its own weights serve unless the user gives others."""
-    X = model.in_fitted_order(given.X)
+    model, X = in_model_units(model, given.X)
+    X = model.in_fitted_order(X)
     require_count("rows", len(model.y), X.shape[0] if hasattr(X, "shape") else len(X))
     weights = np.asarray(model.sample_weight) if given.sample_weight is None else given.sample_weight
     problem = given._replace(X=X, sample_weight=weights).problem(model.C, model.kernel)
-    require_classes(model.classes, problem)
+    require_classes(np.sort(model.classes), problem)
+    if problem.classes[1] != model.classes[1]:  # the command line's --positive may choose the smaller label
+        problem = given._replace(X=X, y=-problem.y, sample_weight=weights).problem(model.C, model.kernel)
     for row in np.flatnonzero(problem.y != np.asarray(model.y))[:1]:
         raise other_data(f"row {row} had the other label")
     try:
@@ -29,3 +33,14 @@ def read_solution(model: Solution, given: Given) -> Stated:
     if w is None:
         return Stated(problem, model.solver, alpha, b=plane.b, notes=notes)
     return Stated(problem, model.solver, alpha, w, plane.offset, plane.origin, notes)
+
+
+def in_terms_of(model: Solution, judged: Solution) -> Solution:
+    """The audit with the model's own classes, column names and standardisation."""
+    return replace(
+        judged,
+        classes=model.classes,
+        feature_names=model.feature_names or judged.feature_names,
+        boundary=replace(judged.boundary, scaling=model.boundary.scaling),
+        source=model.source,
+    )
