@@ -90,7 +90,7 @@ class Polynomial(_OnVectors):
         X = check_matrix(X)
         if X.shape[0] * self.feature_count(X.shape[1]) > 2**29:
             raise ValueError("This feature map would pass the limit of 4 GB. Use the kernel itself instead.")
-        factors = dense(X) * math.sqrt(self.gamma)
+        factors = np.multiply(dense(X), math.sqrt(self.gamma), dtype=float)  # a memory map keeps its own type
         if self.coef0:
             factors = np.column_stack([np.full(len(factors), math.sqrt(self.coef0)), factors])
         monomials = np.array(list(combinations_with_replacement(range(factors.shape[1]), self.degree)))

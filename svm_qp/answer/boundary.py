@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from svm_qp.answer.scaling import Scaling
-from svm_qp.base.arrays import Array, shifted, spans
+from svm_qp.base.arrays import Array, is_lazy, shifted, spans
 from svm_qp.base.checks import check_matrix
 from svm_qp.base.threads import in_parallel
 from svm_qp.kernels import Function, Kernel, Polynomial, Precomputed, check_objects
@@ -37,12 +37,26 @@ class Boundary:
         return self.offset - float(self.w @ self.origin)
 
     def __call__(self, X: Any) -> Array:
-        X = check_objects(X) if isinstance(self.kernel, Function) else check_matrix(X)
+        """f(x) for each row. For a Dask collection it is a lazy Dask array."""
+        if not is_lazy(X):
+            return self._evaluate(X)
+        from svm_qp.base.cluster.door import check_collection
+        from svm_qp.base.cluster.scoring import lazy_scores
+
+        X = check_collection(X)
+        self._check_width(X)
+        return lazy_scores(self._evaluate, X)
+
+    def _check_width(self, X: Any) -> None:
         if self.n_features is not None and X.shape[1:] != (self.n_features,):
             raise ValueError(
                 f"X has {X.shape[1] if X.ndim > 1 else 'no'} features, but the model was fitted on "
                 f"{self.n_features}. Pass the same columns."
             )
+
+    def _evaluate(self, X: Any, first_row: int = 0) -> Array:
+        X = check_objects(X) if isinstance(self.kernel, Function) else check_matrix(X, first_row=first_row)
+        self._check_width(X)
         step = 2**14
         if self.w is None:
             step = max(256, 2**24 // max(X.shape[-1] if X.ndim > 1 else 1, 64))

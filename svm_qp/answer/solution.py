@@ -15,7 +15,7 @@ from svm_qp.answer.certificate import Certificate
 from svm_qp.answer.frozen import FrozenDict, read_only
 from svm_qp.answer.table import row_table
 from svm_qp.answer.training import in_model_units, training_rows
-from svm_qp.base.arrays import Array
+from svm_qp.base.arrays import Array, is_lazy
 from svm_qp.base.rows import upper_bounds
 from svm_qp.kernels import Kernel, Linear, Precomputed
 
@@ -61,6 +61,10 @@ class Solution:
 
     def __post_init__(self) -> None:
         state = vars(self)
+        if is_lazy(self.y) and not is_lazy(self.alpha):  # so few rows that they were solved in memory
+            from svm_qp.base.cluster.columns import in_chunks
+
+            state["alpha"] = in_chunks(self.alpha, self.y.chunks[0])  # type: ignore[attr-defined]
         for owner in (state, vars(self.boundary)):
             owner.update({name: read_only(value) for name, value in owner.items()})
         state.update(variables=FrozenDict(self.variables), multipliers=FrozenDict(self.multipliers))
@@ -163,7 +167,10 @@ class Solution:
 
     def predict(self, X: Any) -> Array:
         """The class of each row; f(x) >= 0 is `classes[1]`."""
-        return self.classes[(self.decision_function(X) >= 0).astype(np.intp)]
+        positions: Any = (self.decision_function(X) >= 0).astype(np.intp)
+        if is_lazy(positions):
+            return positions.map_blocks(self.classes.take, meta=self.classes[:0])
+        return self.classes[positions]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole solution to one file, which `svm_qp.load` reads."""

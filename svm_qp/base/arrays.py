@@ -15,6 +15,11 @@ def is_sparse(X: Matrix) -> bool:
     return not isinstance(X, np.ndarray) and sparse.issparse(X)
 
 
+def is_lazy(values: Any) -> bool:
+    """Whether this is a Dask collection, told without importing Dask."""
+    return hasattr(type(values), "__dask_scheduler__") and type(values).__module__.startswith("dask")
+
+
 def dense(X: Matrix) -> Array:
     return X.toarray() if is_sparse(X) else X
 

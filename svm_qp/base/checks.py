@@ -30,23 +30,30 @@ def check_tol(tol: Any) -> float:
 
 def check_matrix(X: Any, name: str = "X", first_row: int = 0) -> Matrix:
     """Finite float64 rows, as an array or a CSR array. A memory map stays on disk, in its own type."""
-    columns = getattr(X, "columns", None)
+    matrix = as_matrix(X, name, first_row)
+    _require_finite(matrix, name, getattr(X, "columns", None), first_row)
+    return matrix
+
+
+def as_matrix(X: Any, name: str = "X", first_row: int = 0) -> Matrix:
+    """`check_matrix`, without the search for values that are not finite."""
     if not is_sparse(X) and not (isinstance(X, np.memmap) and X.dtype.kind in "biuf"):
-        X = _numbers(X, name)
-    if X.ndim != 2:
-        if 0 in X.shape:
+        X = _numbers(X, name, first_row)
+    check_shape(X.shape, name)
+    return _canonical(X, name) if is_sparse(X) else X
+
+
+def check_shape(shape: tuple[float, ...], name: str = "X") -> None:
+    if len(shape) != 2:
+        if 0 in shape:
             raise ValueError(f"{name} has no rows. Pass one row per sample.")
-        hint = " For a single feature use X.reshape(-1, 1), and for a single row [x]." * (X.ndim == 1)
-        raise ValueError(f"{name} must have shape (rows, features), not {X.shape}.{hint}")
-    if X.shape[1] == 0:
+        hint = " For a single feature use X.reshape(-1, 1), and for a single row [x]." * (len(shape) == 1)
+        raise ValueError(f"{name} must have shape (rows, features), not {shape}.{hint}")
+    if shape[1] == 0:
         raise ValueError(f"{name} has no columns. Pass at least one feature.")
-    if is_sparse(X):
-        X = _canonical(X, name)
-    _require_finite(X, name, columns, first_row)
-    return X
 
 
-def _numbers(values: Any, name: str) -> Array:
+def _numbers(values: Any, name: str, first_row: int) -> Array:
     if np.ma.is_masked(values):
         values = values.astype(float).filled(np.nan)
     try:
@@ -64,6 +71,7 @@ def _numbers(values: Any, name: str) -> Array:
         return np.asarray(table, dtype=float, order="C")
     except (TypeError, ValueError, OverflowError):
         place, value = next((at, value) for at, value in np.ndenumerate(table) if not _is_number(value))
+        place = tuple(first_row + row for row in place[:1]) + place[1:]
         raise ValueError(
             f"{name} has {str(value)!r}, which is not a number,{_where(place, getattr(values, 'columns', None))}. "
             "Fill in missing values, and encode or drop text."
@@ -138,9 +146,13 @@ def _one_per_row(values: Array, rows: int, name: str) -> Array:
         values = values[:, 0]
     if values.ndim != 1:
         raise ValueError(f"{name} must have one value per row, shape ({rows},), not {values.shape}.")
-    if len(values) != rows:
-        raise ValueError(f"X has {rows} rows but {name} has {len(values)}. Their lengths must match.")
+    check_length(name, len(values), rows)
     return values
+
+
+def check_length(name: str, length: int, rows: int) -> None:
+    if length != rows:
+        raise ValueError(f"X has {rows} rows but {name} has {length}. Their lengths must match.")
 
 
 def distinct_labels(labels: Array) -> Array:
@@ -156,13 +168,14 @@ def distinct_labels(labels: Array) -> Array:
         raise ValueError("y mixes labels that cannot be sorted, such as text and numbers. Use one type.") from None
 
 
-def check_classes(classes: Array) -> Array:
-    """Exactly two distinct labels."""
+def check_classes(classes: Array, complete: bool = True) -> Array:
+    """Exactly two distinct labels. Unless `complete`, these are only some of those that occur."""
     if len(classes) == 1:
         raise ValueError(f"y has only one class, {classes.tolist()[0]!r}. An SVM needs rows of two classes.")
     if len(classes) > 2:
         shown = ", ".join(map(repr, classes[:5].tolist())) + ", ..." * (len(classes) > 5)
-        raise ValueError(f"y has {len(classes)} classes ({shown}), not two. For more, use svm_qp.SVC.")
+        count = len(classes) if complete else f"at least {len(classes)}"
+        raise ValueError(f"y has {count} classes ({shown}), not two. For more, use svm_qp.SVC.")
     return classes
 
 
@@ -170,7 +183,7 @@ def check_weights(sample_weight: Any, rows: int, first_row: int = 0) -> Array:
     """One finite, non-negative weight per row; all 1 if none are given."""
     if sample_weight is None:
         return np.broadcast_to(1.0, rows)
-    weights = _one_per_row(_numbers(sample_weight, "sample_weight"), rows, "sample_weight").copy()
+    weights = _one_per_row(_numbers(sample_weight, "sample_weight", first_row), rows, "sample_weight").copy()
     for row in np.flatnonzero(~((weights >= 0) & (weights < LARGEST)))[:1]:
         kind = "negative" if weights[row] < 0 else "NaN" if np.isnan(weights[row]) else "too large"
         raise ValueError(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from svm_qp.base import checks
-from svm_qp.base.arrays import ROUNDOFF, Array, dense, far_origin
+from svm_qp.base.arrays import ROUNDOFF, Array, dense, far_origin, is_lazy
 from svm_qp.base.definite import check_gram
 from svm_qp.base.rows import Block, Rows, upper_bounds
 from svm_qp.base.tiles import StoredTiles, Tiles
@@ -47,6 +47,20 @@ class Problem:
         """The bound on each α."""
         return upper_bounds(self.C, self.weights)
 
+    def weighted_sum(self, factors: Any) -> Array:
+        """factors @ X, wherever X lives."""
+        if not is_lazy(self.X):
+            return np.asarray(self.X.T @ factors)
+        assert self.rows is not None
+        rows = replace(self.rows, origin=None)
+        return sum(rows.sweep(lambda block, part: (None, part @ block.X), rows.split(factors))[1])
+
+    def in_memory(self) -> "Problem":
+        """A problem on Dask rows, with those rows brought here."""
+        assert self.rows is not None
+        block = replace(self.rows, origin=None).gather()
+        return replace(self, **block._asdict(), rows=Rows.of(block, self.rows.origin))
+
     def with_C(self, C: float) -> "Problem":
         """The same rows under another penalty."""
         return replace(self, C=check_C(C))
@@ -54,11 +68,7 @@ class Problem:
     def with_weights(self, weights: Array) -> "Problem":
         """The same rows and kernel values under other weights."""
         checks.check_class_weights((weights @ (self.y < 0), weights @ (self.y > 0)), self.classes)
-        if self.rows is None:
-            return replace(self, weights=weights)
-        parts = zip(self.rows.blocks, self.rows.split(weights), strict=True)
-        rows = replace(self.rows, blocks=[block._replace(weights=part) for block, part in parts])
-        return replace(self, weights=weights, rows=rows)
+        return replace(self, weights=weights, rows=None if self.rows is None else self.rows.reweighted(weights))
 
 
 def check_C(C: Any) -> float:
@@ -71,6 +81,8 @@ def check_C(C: Any) -> float:
 def check_problem(X: Any, y: Any, C: Any = 1.0, kernel: Any = None, sample_weight: Any = None) -> Problem:
     """Check the user's arguments, which are never changed."""
     C, kernel = check_C(C), check_kernel(kernel)
+    if is_lazy(X):
+        return _lazy_problem(X, y, C, kernel, sample_weight)
     is_table = hasattr(X, "columns") and hasattr(X, "index")
     index, names = (X.index, tuple(X.columns)) if is_table else (None, None)
     precision = 2.0**-24 if getattr(X, "dtype", None) == np.float32 else ROUNDOFF
@@ -92,6 +104,19 @@ def check_problem(X: Any, y: Any, C: Any = 1.0, kernel: Any = None, sample_weigh
     origin = far_origin(X) if isinstance(kernel, Linear) else None
     rows = Rows.of(Block(features, signs, weights), origin)
     return Problem(X, signs, weights, C, kernel, classes, rows, None, index, names)
+
+
+def _lazy_problem(X: Any, y: Any, C: float, kernel: Kernel, sample_weight: Any) -> Problem:
+    from svm_qp.base.cluster.door import check_rows
+
+    if not isinstance(kernel, Linear):
+        raise ValueError(
+            "A Dask collection can be fitted only with the linear kernel: any other needs all pairs of rows. "
+            "Map the features first and fit those, or fit on a sample in memory. Prediction takes any kernel."
+        )
+    names = tuple(X.columns) if hasattr(X, "columns") else None
+    X, signs, weights, classes, rows = check_rows(X, y, sample_weight)
+    return Problem(X, signs, weights, C, kernel, classes, rows, None, None, names)
 
 
 def _features(X: Any, kernel: Kernel) -> Any:

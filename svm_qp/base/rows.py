@@ -1,5 +1,6 @@
 """Rows in blocks. A pass over the data is a function of one block, so it serves any place the blocks live."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -63,6 +64,16 @@ class Rows:
     def count(self) -> int:
         return sum(self.sizes)
 
+    @property
+    def room(self) -> float:
+        """How many rows a small problem may take from these."""
+        return math.inf
+
+    @property
+    def least_stride(self) -> int:
+        """A sample may take no more than one row in this many."""
+        return 1
+
     def sweep(self, function: Callable[..., tuple[Any, Any]], *columns: Sequence[Any]) -> tuple[list, list]:
         """One pass. function(block, *its entries) gives (an entry of a new column, a summary)."""
         jobs = list(zip(self.blocks, *columns, strict=True))
@@ -93,3 +104,8 @@ class Rows:
     def split(self, values: Any) -> list:
         """One value per row, as a column."""
         return [values] if len(self.sizes) == 1 else np.split(values, np.cumsum(self.sizes)[:-1])
+
+    def reweighted(self, weights: Any) -> "Rows":
+        """The same rows under other weights."""
+        parts = zip(self.blocks, self.split(weights), strict=True)
+        return replace(self, blocks=[block._replace(weights=part) for block, part in parts])

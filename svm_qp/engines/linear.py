@@ -30,8 +30,8 @@ SAMPLE = 3000
 def fit_rows(rows: Rows, C: float, start: Claim | None, watch: Watch, rough: bool = False) -> Claim:
     """The optimum on all rows, or a `rough` plane without its α. The rows are read only in passes, if many."""
     # A plane fitted to m rows errs by about √(d/m), and that share of the rows lies so near its margin.
-    keep = int(KEEP * math.sqrt(STRIDE * (rows.width + 1) * rows.count))
-    if rows.count < max(MANY, 3 * keep):
+    keep = int(min(KEEP * math.sqrt(_stride(rows) * (rows.width + 1) * rows.count), rows.room))
+    if rows.count < max(MANY if math.isinf(rows.room) else SAMPLE, 3 * keep):  # rows on a cluster stay there
         return fit_block(rows.gather(), C, start, watch, rough, whole=not rough)
     start = start or _sample_plane(rows, C, watch)
 
@@ -41,9 +41,13 @@ def fit_rows(rows: Rows, C: float, start: Claim | None, watch: Watch, rough: boo
     return _by_reduction(rows, C, start, keep, solve, watch, rough, whole=not rough)
 
 
+def _stride(rows: Rows) -> int:
+    return max(STRIDE, rows.least_stride)
+
+
 def _sample_plane(rows: Rows, C: float, watch: Watch) -> Claim:
     try:
-        return replace(fit_rows(thinned(rows, STRIDE), C, None, watch, rough=True), alpha=None)
+        return replace(fit_rows(thinned(rows, _stride(rows)), C, None, watch, rough=True), alpha=None)
     except Overlap:
         return Claim(None, 0.0, np.zeros(rows.width))  # all the rows will overlap too, with a proof that is theirs
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from svm_qp.answer.judge import Claim, judge
 from svm_qp.answer.solution import Solution
-from svm_qp.base.arrays import Array, shifted
+from svm_qp.base.arrays import Array, is_lazy, shifted
 from svm_qp.base.problem import Problem
 from svm_qp.base.threads import cores
 from svm_qp.base.watch import Watch
@@ -52,6 +52,8 @@ def optimum(
 def _run(problem: Problem, effort: Effort, watch: Watch, start: Solution | None) -> Solution:
     rows, tol = problem.rows, effort.tol
     assess = partial(judge, problem, tol=tol, formulation="fit")
+    if effort.method != "auto" and is_lazy(problem.y):
+        raise ValueError(f"method={effort.method!r} needs all rows in memory. For a Dask collection use 'auto'.")
     if effort.method == "subgradient":
         claim = descend_subgradient(problem, _warm_alpha(problem, start), tol, effort.cache_bytes, watch)
         return assess(claim, solver="subgradient")
@@ -68,7 +70,7 @@ def _run(problem: Problem, effort: Effort, watch: Watch, start: Solution | None)
         solution = assess(claim, solver="smo")
     else:
         solution = assess(fit_rows(rows, problem.C, _warm_plane(problem, start), watch), solver="newton")
-    if solution.certificate.ok or watch.expired() or not isinstance(problem.y, np.ndarray):
+    if solution.certificate.ok or watch.expired() or rows.count > rows.room:
         return solution
     # The short cuts (a start, merged rows, coordinate descent) can each cost the last digits. Go without them.
     return better(solution, assess(finish_features(rows.gather(), problem.C, None, watch), solver="newton"))

@@ -115,6 +115,6 @@ def not_separable(problem: Problem, weights: Any, name: str, remedy: str) -> Not
     """The error that carries a proof."""
     point, place = None, "a common point in feature space"
     if isinstance(problem.kernel, Linear):
-        point = np.asarray(problem.X.T @ (weights * (problem.y > 0)))
+        point = problem.weighted_sum(weights * (problem.y > 0))
         place = "(" + ", ".join(f"{value + 0:.4g}" for value in point[:6]) + ", ..." * (len(point) > 6) + ")"
     return NotSeparableError(f"{name} has no solution: both classes' hulls contain {place}. {remedy}", weights, point)

@@ -10,7 +10,7 @@ import cvxpy as cp
 import numpy as np
 
 from svm_qp.answer.solution import Solution
-from svm_qp.base.arrays import stored
+from svm_qp.base.arrays import is_lazy, stored
 from svm_qp.base.checks import check_tol
 from svm_qp.base.definite import gram_factor
 from svm_qp.base.errors import unknown
@@ -50,7 +50,11 @@ class Formulation:
     @cached_property
     def data(self) -> Data:
         """The rows that `problem` is written on. A hard margin leaves out those of weight 0."""
-        source, kept = self.source, np.arange(len(self.source.y))
+        source = self.source
+        if is_lazy(source.X):
+            limits.check_size(self.definition, len(source.y), stored(source.X))
+            source = source.in_memory()
+        kept = np.arange(len(source.y))
         if math.isinf(source.C) and math.isinf(self.mu):
             kept = np.flatnonzero(source.weights)
         if source.tiles is not None:
