@@ -26,6 +26,12 @@ def _check_length(name: str, value: Any) -> float:
     return length
 
 
+def _exp(values: Array) -> Array:
+    from svm_qp.base.exponential import exponentiate  # Numba loads only once a kernel value is wanted
+
+    return exponentiate(values)
+
+
 class _OnVectors:
     """A kernel that is a function of x·z or of ‖x − z‖²."""
 
@@ -124,7 +130,7 @@ class RBF(_OnVectors):
         object.__setattr__(self, "gamma", 1.0 if gamma is None else check_number("gamma", gamma))
 
     def tiles(self, A: Any, B: Any) -> Tiles:
-        return DistanceTiles(A, B, self.gamma, lambda closeness: np.exp(closeness, out=closeness))
+        return DistanceTiles(A, B, self.gamma, _exp)
 
 
 @dataclass(frozen=True)
@@ -145,7 +151,7 @@ class RationalQuadratic(_OnVectors):
         closeness *= -1 / self.alpha
         np.log1p(np.maximum(closeness, 0, out=closeness), out=closeness)
         closeness *= -self.alpha
-        return np.exp(closeness, out=closeness)
+        return _exp(closeness)
 
 
 @dataclass(frozen=True)
@@ -196,7 +202,7 @@ class Function:
         return shapes == ((2, 3), (3, 2))
 
     def tiles(self, A: Any, B: Any) -> Tiles:
-        return StoredTiles(check_matrix(self(A, B), "The kernel's matrix"))
+        return StoredTiles(check_matrix(self(A, B), "The kernel's matrix"), symmetric=A is B)
 
 
 def _indexable(rows: Any) -> Any:

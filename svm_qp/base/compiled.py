@@ -9,25 +9,47 @@ import numpy as np
 from svm_qp.base.arrays import Array, spans
 from svm_qp.base.threads import in_parallel
 
-# Sums may be reordered, which lets them vectorise. Infinities keep their meaning: a hard margin has C = inf.
-_OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+
+def _compile(function: Callable[..., Any], liberties: set[str]) -> Any:
+    """Compile on first use, and keep the result on disk. Infinities keep their meaning: a hard margin has C = inf."""
+    options = {"nogil": True, "fastmath": liberties, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return numba.njit(function, cache=True, **options)
+    except RuntimeError:  # neither the install nor the user's cache folder can be written
+        return numba.njit(function, **options)
 
 
 def compiled(function: Callable[..., Any]) -> Any:
-    """Compile on first use, and keep the result on disk."""
-    try:
-        return numba.njit(function, cache=True, **_OPTIONS)
-    except RuntimeError:  # neither the install nor the user's cache folder can be written
-        return numba.njit(function, **_OPTIONS)
+    """A loop whose sums may be reordered, which lets them vectorise."""
+    return _compile(function, {"reassoc", "contract", "nsz"})
+
+
+def compiled_in_order(function: Callable[..., Any]) -> Any:
+    """A loop that depends on the order of its roundings."""
+    return _compile(function, {"contract"})
 
 
 @compiled
-def add_rows(total: Array, table: Array, rows: Array, factors: Array, start: int) -> None:
-    """total += factors @ table[rows, start:start + len(total)], without copying the rows."""
-    for k in range(len(rows)):
-        row, factor = table[rows[k], start:], factors[k]
+def _add_rows(total: Array, table: Array, rows: Array, factors: Array, start: int) -> None:
+    for k in range(0, len(rows) - 1, 2):  # two streams from memory arrive faster than one
+        first, second, p, q = table[rows[k], start:], table[rows[k + 1], start:], factors[k], factors[k + 1]
         for j in range(len(total)):
-            total[j] += factor * row[j]
+            total[j] += p * first[j] + q * second[j]
+    if len(rows) % 2:
+        first, p = table[rows[-1], start:], factors[-1]
+        for j in range(len(total)):
+            total[j] += p * first[j]
+
+
+def weighted_rows(table: Array, rows: Array, factors: Array) -> Array:
+    """factors @ table[rows], without copying the rows."""
+    total, factors = np.zeros(table.shape[1], table.dtype), factors.astype(table.dtype)
+    if len(rows):
+        parts = spans(
+            len(total), -(-len(total) // min(2 * (len(total) * len(rows) // 2**20) or 1, 1 + len(total) // 1024))
+        )
+        in_parallel(lambda part: _add_rows(total[part], table, rows, factors, part.start), parts)
+    return total
 
 
 @compiled
@@ -37,10 +59,17 @@ def sparse_times_dense(values: Array, columns: Array, starts: Array, rows: Array
         total = product[i]
         for j in range(len(total)):
             total[j] = 0
-        for k in range(starts[rows[i]], starts[rows[i] + 1]):
-            row, factor = table[np.uintp(columns[k])], values[k]
+        k, stop = starts[rows[i]], starts[rows[i] + 1]
+        while k + 4 <= stop:  # four at a time, since reading and writing the total costs the most
+            a, b, c, d = table[columns[k]], table[columns[k + 1]], table[columns[k + 2]], table[columns[k + 3]]
+            p, q, r, s = values[k], values[k + 1], values[k + 2], values[k + 3]
             for j in range(len(total)):
-                total[j] += factor * row[j]
+                total[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
+            k += 4
+        for last in range(k, stop):
+            a, p = table[columns[last]], values[last]
+            for j in range(len(total)):
+                total[j] += p * a[j]
 
 
 @compiled
@@ -51,9 +80,9 @@ def _copy_entries(table: Array, rows: Array, columns: Array, block: Array) -> No
             line[j] = row[np.uintp(columns[j])]
 
 
-def submatrix(table: Array, rows: Array, columns: Array) -> Array:
+def submatrix(table: Array, rows: Array, columns: Array, out: Array | None = None) -> Array:
     """table[rows][:, columns], several times faster than NumPy's indexing."""
-    block = np.empty((len(rows), len(columns)), table.dtype)
-    parts = spans(len(rows), max(1, 2**20 // max(1, len(columns))))
+    block = np.empty((len(rows), len(columns)), table.dtype) if out is None else out
+    parts = spans(len(rows), max(1, 2**19 // max(1, len(columns))))
     in_parallel(lambda part: _copy_entries(table, rows[part], columns, block[part]), parts)
     return block

@@ -47,7 +47,7 @@ class _Cores:
                 self.counts = [library.get_num_threads() for library in _libraries()]
                 _set_threads([1] * len(self.counts))
             self.users += 1
-        return min(self.counts, default=os.cpu_count() or 1)
+        return min(self.counts) if self.counts else os.cpu_count() or 1
 
     def __exit__(self, *_: object) -> None:
         with self.lock:

@@ -23,6 +23,7 @@ from svm_qp.base.threads import in_parallel
 
 TILE_BYTES = 2**19
 TILE_WIDTH = 512
+WIDEST_TABLE = 4096  # features up to which a strip of sparse rows is made dense
 FAR = 256.0  # past this γ‖x‖², expanding ‖x − z‖² loses too many digits for near pairs
 
 Strip = Callable[[Array], Array]  # rows -> their values against some fixed columns
@@ -31,7 +32,7 @@ Strip = Callable[[Array], Array]  # rows -> their values against some fixed colu
 class Tiles:
     """The matrix k(A[i], B[j]), which is never stored whole. Rows and columns are arrays of indices."""
 
-    depth = 1  # roughly, the multiplications that one value costs
+    depth = 1  # what one value costs, in dense multiplications
     fits_single = True  # whether float32 has the range for these values
 
     def strip(self, columns: Array, dtype: Any) -> Strip:
@@ -56,7 +57,7 @@ class Tiles:
         width = -(-len(columns) // -(-len(columns) // TILE_WIDTH))
         height = max(TILE_BYTES // (width * np.dtype(dtype).itemsize), min(self.depth, 512))
         height = -(-len(rows) // -(-len(rows) // height))
-        for across in spans(len(columns), width * max(1, 2**13 // self.depth)):  # bounds the strips' memory
+        for across in spans(len(columns), width * max(1, 2**12 // max(self.depth, 256))):  # bounds the strips' memory
             parts = [slice(s.start + across.start, s.stop + across.start) for s in spans(len(columns[across]), width)]
             strips = [(part, self.strip(columns[part], dtype)) for part in parts]
 
@@ -84,14 +85,26 @@ class Tiles:
 
 
 class StoredTiles(Tiles):
-    """Values that the user supplied."""
+    """Values that are in memory. `symmetric` says that they are a Gram matrix, whose rows serve as its columns."""
 
-    def __init__(self, values: Array) -> None:
-        self.values = values
+    def __init__(self, values: Array, symmetric: bool = True) -> None:
+        self.values, self.symmetric = np.ascontiguousarray(values), symmetric
         self.fits_single = 1e-20 < np.abs(values.diagonal()).max(initial=0) < 1e20
 
+    def block(self, rows: Array, columns: Array, dtype: Any = np.float64, out: Array | None = None) -> Array:
+        from svm_qp.base.compiled import submatrix
+
+        return submatrix(self.values, rows, columns, np.empty((len(rows), len(columns)), dtype) if out is None else out)
+
+    def times(self, rows: Array, columns: Array, factors: Array, dtype: Any = np.float64) -> Array:
+        if not self.symmetric or len(rows) < len(columns):
+            return super().times(rows, columns, factors)
+        from svm_qp.base.compiled import weighted_rows
+
+        return weighted_rows(self.values, columns, factors)[rows]
+
     def strip(self, columns: Array, dtype: Any) -> Strip:
-        return lambda rows: self.values[rows[:, None], columns].astype(dtype, copy=False)
+        return lambda rows: self.block(rows, columns, dtype)
 
     def diagonal(self) -> Array:
         return self.values.diagonal()
@@ -102,18 +115,22 @@ class _Products:
 
     def __init__(self, left: Matrix, right: Matrix) -> None:
         self.left, self.right = {np.float64: left}, right
-        self.depth = max(1, stored(left) // max(1, left.shape[0]), min(left.shape[1], 256))
+        self.depth = left.shape[1]
+        if is_sparse(left):
+            self.depth = 4 * stored(left) // max(1, left.shape[0]) + (400 if left.shape[1] > WIDEST_TABLE else 1)
 
     def strip(self, columns: Array, dtype: Any) -> Strip:
         if dtype not in self.left:
             self.left[dtype] = self.left[np.float64].astype(dtype)
-        left, right = self.left[dtype], self.right[columns].astype(dtype, copy=False)
-        if is_sparse(left) and left.shape[1] > 4096:
-            transposed = right.T.tocsr()
+        left, right = self.left[dtype], self.right[columns]
+        if is_sparse(left) and left.shape[1] > WIDEST_TABLE:
+            transposed = right.astype(dtype).T.tocsr()
             return lambda rows: (left[rows] @ transposed).toarray()
-        table = np.ascontiguousarray(dense(right).T)
         if not is_sparse(left):
-            return lambda rows: left.take(rows, axis=0) @ table
+            transposed = right.astype(dtype, copy=False).T
+            transposed = transposed if self.depth > 64 else np.ascontiguousarray(transposed)
+            return lambda rows: _pick(left, rows) @ transposed
+        table = right.T.toarray(order="C").astype(dtype, copy=False)
         from svm_qp.base.compiled import sparse_times_dense
 
         def multiply(rows: Array) -> Array:
@@ -122,6 +139,12 @@ class _Products:
             return product
 
         return multiply
+
+
+def _pick(X: Array, rows: Array) -> Array:
+    """X[rows], without a copy where the rows are consecutive."""
+    consecutive = X.shape[1] > 32 and rows[-1] - rows[0] == len(rows) - 1 and (np.diff(rows) == 1).all()
+    return X[rows[0] : rows[-1] + 1] if consecutive else X.take(rows, axis=0)
 
 
 def _fastest_form(A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:

@@ -9,7 +9,7 @@ from svm_qp.base.rows import Block, upper_bounds
 from svm_qp.base.watch import Watch
 from svm_qp.exact.box import Box
 
-CONVERGED = 1e-11
+CONVERGED = 1e-9
 
 
 def descend(block: Block, C: float, start: Claim | None, watch: Watch) -> tuple[Claim, float]:
@@ -27,7 +27,7 @@ def descend(block: Block, C: float, start: Claim | None, watch: Watch) -> tuple[
     order = np.arange(len(y))
     whole = stored(X) + 16 * len(y)
     for spent in range(8, 4000, 8):  # in units of one sweep over every row
-        _sweeps(*arrays, y, box.low, box.high, norms, pull, 8.0 * whole, beta, w, order, state)
+        _sweeps(*arrays, y, box.low, box.high, norms, pull, OVER, 8.0 * whole, beta, w, order, state)
         free = np.count_nonzero((beta > box.low) & (beta < box.high))
         if state[1] <= CONVERGED or spent * whole > min(free, X.shape[1]) ** 3 * PATIENCE or watch.expired():
             break
@@ -35,6 +35,7 @@ def descend(block: Block, C: float, start: Claim | None, watch: Watch) -> tuple[
 
 
 PULL = 0.05
+OVER = 1.7
 PATIENCE = 1.0
 
 
@@ -48,6 +49,7 @@ def _sweeps(
     high: Array,
     norms: Array,
     pull: float,
+    overshoot: float,
     budget: float,
     beta: Array,
     w: Array,
@@ -86,7 +88,7 @@ def _sweeps(
                     order[position], order[active] = order[active], i
                 continue
             worst = max(worst, abs(error))
-            value = min(max(beta[i] + error / (norms[i] + pull), low[i]), high[i])
+            value = min(max(beta[i] + overshoot * error / (norms[i] + pull), low[i]), high[i])
             change, beta[i] = value - beta[i], value
             excess += change
             budget -= len(x)

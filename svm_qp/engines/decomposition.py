@@ -14,7 +14,7 @@ from svm_qp.exact.cache import KernelCache
 
 WORKING_SET = 512
 WHOLE = 1000  # up to this many rows, the working set is all of them
-INNER = 0.1
+INNER = 0.2
 SHRINK = 0.7
 
 
@@ -107,11 +107,11 @@ def _descend(
         best, waited = (top - bottom, 0) if top - bottom < 0.7 * best else (best, waited + 1)
         all_beta[active], all_votes[active] = beta, votes
         b = _intercept(votes, (beta > low) & (beta < high), top, bottom)
-        if not asleep:
+        if not asleep and (gap or waited % 4 == 0):
             primal, dual = bounds(box, beta, votes, b)
             watch.record(primal, dual)
         errors = votes - b
-        met = top - bottom <= goal or _slackness(errors, beta, low, high) <= 0.8 * gap * dual
+        met = top - bottom <= goal or (gap > 0 and _slackness(errors, beta, low, high) <= 0.8 * gap * dual)
         if met or not math.isfinite(top - bottom):
             break
         awake = np.flatnonzero((rising >= bottom - GUARD * (top - bottom)) | (falling <= top + GUARD * (top - bottom)))
@@ -125,7 +125,7 @@ def _descend(
         rows = _working_set(rising, falling, recent)
         after = beta[rows]
         whole = len(rows) == len(active)
-        if whole or tiles.depth > 256:
+        if whole or tiles.depth > DEAR:
             cache.keep(rows)
         inner = goal / 2 if whole and not gap else max(goal / 2, INNER * (top - bottom))
         scratch = np.empty((3, len(rows)), np.float32)
@@ -133,7 +133,8 @@ def _descend(
         optimise_pairs(cache.block(rows, rows), local, after, low[rows], high[rows], inner, 20 * len(rows), scratch)
         moved = after != beta[rows]
         changed = rows[moved]
-        cache.keep(changed[visited[changed]])  # most rows move once, to a bound, and are not worth storing
+        if tiles.depth > WORTH or len(active) < NEARBY:
+            cache.keep(changed[visited[changed]])  # most rows move once, to a bound, and are not worth storing
         votes -= cache.times(changed, (after - beta[rows])[moved])
         beta[rows], visited[changed] = after, True
         recent = rows[(after > low[rows]) & (after < high[rows])]
@@ -148,5 +149,8 @@ def _slackness(errors: Array, beta: Array, low: Array, high: Array) -> float:
     return float(errors @ (np.where(errors > 0, high, low) - beta)) if np.isfinite(high - low).all() else math.inf
 
 
-PATIENCE = 6
+PATIENCE = 25
 GUARD = 0.0
+DEAR = 256
+WORTH = 100
+NEARBY = 2500

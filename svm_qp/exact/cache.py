@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from svm_qp.base.arrays import Array, spans
-from svm_qp.base.compiled import add_rows, submatrix
-from svm_qp.base.threads import in_parallel
+from svm_qp.base.compiled import submatrix, weighted_rows
 from svm_qp.base.tiles import Tiles
 
 
@@ -24,6 +23,8 @@ class KernelCache:
     def keep(self, rows: Array) -> None:
         """Store these rows, or as many as fit."""
         rows = rows[self.slot[rows] < 0][: len(self.table) - self.used]
+        if not len(rows):
+            return
         place = self.table[self.used : self.used + len(rows)]
         self.tiles.block(self.members[rows], self.members, self.dtype, place)
         self.slot[rows] = np.arange(self.used, self.used + len(rows))
@@ -33,11 +34,8 @@ class KernelCache:
         """factors @ K[rows], with a value for every member."""
         slots = self.slot[rows]
         known = slots >= 0
-        total = np.zeros(len(self.members), self.dtype)
-        slots, kept = slots[known], factors[known].astype(self.dtype)
-        step = -(-len(total) // (1 + len(total) * len(slots) // 2**21))
-        in_parallel(lambda part: add_rows(total[part], self.table, slots, kept, part.start), spans(len(total), step))
-        if len(slots) == len(rows):
+        total = weighted_rows(self.table, slots[known], factors[known])
+        if known.all():
             return total
         return total + self.tiles.times(self.members, self.members[rows[~known]], factors[~known], self.dtype)
 

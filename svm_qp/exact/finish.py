@@ -120,8 +120,6 @@ def finish_near_margin(
     return best
 
 
-
-
 def better(first: Solution, second: Solution) -> Solution:
     """The one nearer to being certified; the second if both are."""
 

@@ -21,7 +21,7 @@ from svm_qp.exact.loops import advance, measure
 from svm_qp.exact.spaces import Space
 
 ROUNDS = 100
-WARM = 1.0
+WARM = 3.0
 COLD = 100.0
 GROW = 6.0
 LOOSE = 0.05
@@ -80,7 +80,7 @@ def newton(space: Space, box: Box, start: Point, aim: Aim, lifted: bool = False)
         if steps >= aim.steps or stale > 30 or space.watch.expired():
             return replace(point, error=violation) if aim.enough is not None else best
         stiffness = point.stiffness or _first_stiffness(space, box, ease, force, violation)
-        if steps and violation > max(previous / 1000, 64 * noise):
+        if steps and violation > max(previous / (20 if space.factor_is_dear else 1000), 64 * noise):
             stiffness = _stiffer(space, stiffness, last, force, noise)
         if stiffness != point.stiffness:
             space.forget()

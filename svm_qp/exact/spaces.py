@@ -34,6 +34,11 @@ class Space:
         """The smallest squared scale on which the rows differ."""
         return self.typical * 1e3
 
+    @property
+    def factor_is_dear(self) -> bool:
+        """Whether a few more rounds cost less than factoring again."""
+        return self.factored is not None and len(self.factored.rows) > 600
+
     def combine(self, beta: Array) -> Array:
         """Σ β·φ(x)."""
         raise NotImplementedError
