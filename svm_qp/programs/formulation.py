@@ -1,7 +1,7 @@
 """A formulation on given data, before it is solved."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any
@@ -20,8 +20,11 @@ from svm_qp.engines.optimum import Effort, optimum
 from svm_qp.kernels import Linear
 from svm_qp.programs import export, limits
 from svm_qp.programs.definition import Data, Definition, Program
+from svm_qp.programs.edits.duals import DUALS
+from svm_qp.programs.edits.edit import Edit, own
+from svm_qp.programs.edits.solving import solve_edited
 from svm_qp.programs.nu import matching_optimum
-from svm_qp.programs.planes import judge_vector
+from svm_qp.programs.planes import express, judge_vector, program_rows
 from svm_qp.programs.running import Job, Options, certified, refuse_early
 from svm_qp.programs.solvers import CVXPY, check_solver, solver_order
 from svm_qp.programs.standard_form import StandardForm
@@ -34,6 +37,7 @@ class Formulation:
     definition: Definition
     source: Problem
     mu: float = math.inf
+    edit: Edit | None = None
 
     @property
     def name(self) -> str:
@@ -41,22 +45,24 @@ class Formulation:
 
     @property
     def statement(self) -> str:
-        return self.definition.statement
+        return "\n".join([self.definition.statement, *(self.edit.describe() if self.edit else ())])
 
     @property
     def latex(self) -> str:
-        return self.definition.latex
+        return self.definition.latex + r" \quad \text{(edited)}" * bool(self.edit)
+
+    @cached_property
+    def _local(self) -> Problem:
+        """The source with its rows in this process."""
+        if not is_lazy(self.source.X):
+            return self.source
+        limits.check_size(self.definition, len(self.source.y), stored(self.source.X))
+        return self.source.in_memory()
 
     @cached_property
     def data(self) -> Data:
         """The rows that `problem` is written on. A hard margin leaves out those of weight 0."""
-        source = self.source
-        if is_lazy(source.X):
-            limits.check_size(self.definition, len(source.y), stored(source.X))
-            source = source.in_memory()
-        kept = np.arange(len(source.y))
-        if math.isinf(source.C) and math.isinf(self.mu):
-            kept = np.flatnonzero(source.weights)
+        source, kept = self._local, program_rows(self._local, self.mu)
         if source.tiles is not None:
             limits.check_gram_rows(self.name, len(kept))
             X = gram_factor(source.tiles.block(kept, kept))
@@ -66,11 +72,22 @@ class Formulation:
         return Data(X, source.y[kept], source.weights[kept], source.C, self.mu)
 
     @cached_property
-    def program(self) -> Program:
+    def _edit(self) -> Edit:
+        """The changes so far, with the unedited program that they apply to."""
+        if self.edit is not None:
+            return self.edit
         if self.definition.needs_gram:
             limits.check_size(self.definition, len(self.source.y), stored(self.data.X))
         with CVXPY:
-            return self.definition.build(self.data)
+            if self.definition.matrices is None:
+                return Edit(own(self.definition.build(self.data)), {})
+            form = self.definition.matrices(self.data)
+            program = own(form.program())
+            return Edit(program, form.blocks(program.variables["z"]))
+
+    @cached_property
+    def program(self) -> Program:
+        return self._edit.program
 
     @cached_property
     def problem(self) -> Any:
@@ -84,14 +101,49 @@ class Formulation:
     def variables(self) -> dict[str, Any]:
         return dict(self.program.variables)
 
+    @property
+    def objective(self) -> Any:
+        """The objective's expression, to build on: `f.minimize(f.objective + ...)`."""
+        return self.program.objective.expr
+
     def __getitem__(self, name: str) -> Any:
-        if name not in self.program.variables:
-            raise unknown("variable", name, self.program.variables)
-        return self.program.variables[name]
+        named = {**self.program.variables, **self._edit.blocks}
+        if name not in named:
+            raise unknown("variable", name, named)
+        return named[name]
+
+    def subject_to(self, /, **constraints: Any) -> "Formulation":
+        """A new formulation with these cvxpy constraints too. `solve().multipliers` has each one's shadow price.
+
+        >>> from svm_qp.formulations import hard_margin
+        >>> f = hard_margin([[0], [2]], [-1, 1])
+        >>> round(f.subject_to(floor=f["w"][0] >= 3).solve().multipliers["floor"], 9)
+        3.0
+        """
+        return self._with(self._edit.subject_to(constraints))
+
+    def minimize(self, expression: Any) -> "Formulation":
+        """A new formulation with this convex objective in place of the old one."""
+        return self._with(self._edit.aiming(cp.Minimize, expression))
+
+    def maximize(self, expression: Any) -> "Formulation":
+        """A new formulation with this concave objective in place of the old one."""
+        return self._with(self._edit.aiming(cp.Maximize, expression))
+
+    def without(self, name: str) -> "Formulation":
+        """A new formulation without that constraint."""
+        return self._with(self._edit.without(name))
+
+    def _with(self, edit: Edit) -> "Formulation":
+        edited = replace(self, edit=edit)
+        vars(edited).update(data=self.data, _local=self._local)  # rows are gathered, and factored, once
+        return edited
 
     def solve(self, *, solver: str = "auto", tol: float = 1e-8, reduce: bool = True, verbose: bool = False) -> Solution:
         """The certified answer; see `svm_qp.solve`."""
         options = Options(check_solver(solver), check_tol(tol), reduce, verbose)
+        if self.edit:
+            return solve_edited(self.definition, self._local, self.data, self.edit, options)
         solver_order(options.solver, self.name, self.definition.is_cone)
         refuse_early(self.definition, self.source, reduce)
         effort = Effort(min(options.tol, 1e-8))
@@ -99,11 +151,26 @@ class Formulation:
             guide = optimum(self.source, effort, Watch(), name=self.name)
         else:
             guide = matching_optimum(self.source, self.mu, effort)
-        return certified(Job(self.definition, self.source.with_C(guide.C), self.mu, guide, options))
+        return self._as_written(certified(Job(self.definition, self.source.with_C(guide.C), self.mu, guide, options)))
+
+    def _as_written(self, solution: Solution) -> Solution:
+        """`variables` and `multipliers` as `problem` has them, whichever rows the solver was given."""
+        if is_lazy(solution.y):  # per-row results stay beside their rows
+            return solution
+        kept, w = program_rows(self.source, self.mu), solution.boundary.w
+        if w is None and self.name not in DUALS:
+            if len(kept) > limits.GRAM_ROWS:  # there is no `problem`, and so no other factor to agree with
+                return solution
+            w = (solution.alpha * solution.y)[kept] @ self.data.X
+        elif len(kept) == len(solution.y):
+            return solution
+        return replace(solution, **express(self.definition, kept, solution, w)._asdict())
 
     def _require_standard(self) -> None:
         if self.definition.matrices is None:
             raise ValueError(f"{self.name} is not written as matrices. Use primal_qp or dual_qp on the same data.")
+        if self.edit:
+            raise ValueError("An edited formulation has no standard form. Use f.problem.get_problem_data(solver).")
 
     def _standard_form(self) -> StandardForm:
         self._require_standard()
@@ -139,10 +206,11 @@ class Formulation:
         """
         self._require_standard()
         with np.errstate(all="ignore"):  # a diverged solver's numbers overflow, and then fail the certificate
-            return judge_vector(self.source, self.data, z, self.name, check_tol(tol), solver)
+            return judge_vector(self._local, self.data, z, self.name, check_tol(tol), solver)
 
     def __repr__(self) -> str:
         return f"{self.name} on {len(self.source.y):,} rows\n{self.statement}"
 
-    def _repr_latex_(self) -> str:
-        return f"$${self.latex}$$"
+    def _repr_latex_(self) -> str | None:
+        """None makes a notebook show the text, which lists the edits."""
+        return None if self.edit else f"$${self.latex}$$"

@@ -49,3 +49,13 @@ def check_size(definition: Definition, count: int, entries: float) -> None:
 
 def check_data(definition: Definition, data: Data) -> None:
     check_size(definition, int(np.size(data.y)), stored(data.X))
+
+
+def check_edited(definition: Definition, data: Data) -> None:
+    """`fit` cannot stand in for an edited program, so the remedy differs."""
+    count = len(data.y)
+    if (entries := stored(data.X) + 20 * count) > ENTRIES:
+        raise TooLarge(
+            f"The edited {definition.name} is too large for a general solver: it needs {entries:,} stored values, and "
+            f"the limit is {ENTRIES:,}. Take fewer rows, or only constrain w and b, which keeps the row reduction."
+        )

@@ -1,5 +1,6 @@
 """From numbers in a program's own coordinates to a Solution on the user's rows, with nothing improved."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -17,26 +18,35 @@ from svm_qp.base.problem import Problem
 from svm_qp.base.rows import Rows
 from svm_qp.exact.multipliers import multipliers_of_plane
 from svm_qp.kernels import Linear, Precomputed
-from svm_qp.programs.definition import Data
+from svm_qp.programs.definition import Data, Definition, Result
 
 
-def program_rows(source: Problem, data: Data) -> Any:
+def program_rows(source: Problem, mu: float) -> Array:
     """The user's rows that the program has: a hard margin leaves out those of weight 0."""
-    return slice(None) if len(data.y) == len(source.y) else np.flatnonzero(source.weights)
+    return np.flatnonzero(source.weights) if math.isinf(source.C) and math.isinf(mu) else np.arange(len(source.y))
+
+
+def express(definition: Definition, kept: Array, solution: Solution, w: Any) -> Result:
+    """The solution in the terms of the program on the `kept` rows."""
+    per_row = {name: getattr(solution, name)[kept] for name in ("y", "sample_weight", "alpha", "functional_margin")}
+    return definition.express(replace(solution, **per_row), w)
 
 
 def judge_plane(source: Problem, data: Data, claim: Claim, tol: float, name: str, solver: str) -> Solution:
     """Judge w·x + b on the program's rows `data`, with one α for each. w need not be Σαyx."""
-    kept, alpha = program_rows(source, data), np.zeros(len(source.y))
+    kept, alpha = program_rows(source, data.mu), np.zeros(len(source.y))
     alpha[kept] = claim.alpha
     if source.rows is not None:
         b = claim.b if source.rows.origin is None else claim.b + float(claim.w @ source.rows.origin)
         solution = judge(source, Claim(alpha, b, claim.w), tol, name, solver, centre_b=False)
-        return replace(solution, boundary=_only_w(solution.boundary))
+        if solution.certificate.residuals["stationarity"] < 1e-20:
+            return solution
+        # A mapped polynomial's support vectors would describe Σαyφ(x), which is another function.
+        return replace(solution, boundary=replace(solution.boundary, vectors=None, coefficients=None))
     factored = replace(source, X=data.X, y=data.y, weights=data.weights, kernel=Linear(), rows=Rows.of(data.block))
     solution = judge(factored, claim, tol, name, solver, centre_b=False)
     pivots, coefficients = _expansion(data.X, claim.w)
-    pivots = np.arange(len(source.y))[kept][pivots]
+    pivots = kept[pivots]
     vectors = pivots if isinstance(source.kernel, Precomputed) else source.X[pivots]
     width = source.X.shape[1] if source.X.ndim == 2 else None
     boundary = Boundary(source.kernel, float(claim.b), width, vectors=vectors, coefficients=coefficients)
@@ -44,11 +54,6 @@ def judge_plane(source: Problem, data: Data, claim: Claim, tol: float, name: str
     margins = source.y * (source.tiles.times(np.arange(len(source.y)), pivots, coefficients) + claim.b)
     rows = {"y": source.y, "sample_weight": source.weights, "alpha": alpha, "functional_margin": margins}
     return replace(solution, boundary=boundary, hull_points=None, **rows)
-
-
-def _only_w(boundary: Boundary) -> Boundary:
-    """A mapped polynomial's support vectors would describe Σαyφ(x), which is another function."""
-    return replace(boundary, vectors=None, coefficients=None)
 
 
 def _expansion(L: Array, w: Array) -> tuple[Array, Array]:

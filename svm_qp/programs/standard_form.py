@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import cvxpy as cp
 
@@ -25,6 +26,10 @@ class StandardForm:
         # P is checked at the door. cvxpy's own check rejects valid Gram matrices.
         objective = cp.Minimize(cp.quad_form(z, cp.psd_wrap(self.P)) / 2 + self.q @ z)
         return Program(objective, {"inequalities": self.G @ z <= self.h}, {"z": z})
+
+    def blocks(self, z: Any) -> dict[str, Any]:
+        """The named parts of z. b is a scalar."""
+        return {name: z[block.start if name == "b" else block] for name, block in self.columns.items()}
 
 
 def consecutive(**lengths: int) -> dict[str, slice]:

@@ -1,0 +1,99 @@
+"""Constraints on w and b alone. They do not mention the rows, so row reduction still holds."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import cvxpy as cp
+import numpy as np
+
+from svm_qp.answer.certificate import Certificate
+from svm_qp.answer.judge import Claim
+from svm_qp.answer.solution import Solution
+from svm_qp.base.problem import Problem
+from svm_qp.base.rows import Block
+from svm_qp.base.watch import Watch
+from svm_qp.engines.optimum import Effort, optimum
+from svm_qp.exact.reduction import Reduced, reduce_rows
+from svm_qp.programs import limits
+from svm_qp.programs.attempts import densest
+from svm_qp.programs.choosing import REDUCE_FROM, rows_to_keep
+from svm_qp.programs.definition import Data, Definition, Program
+from svm_qp.programs.edits.edit import Edit
+from svm_qp.programs.edits.outcome import Outcome, solve_program
+from svm_qp.programs.edits.reading import snapped
+from svm_qp.programs.running import Options
+
+
+class Constrained(NamedTuple):
+    """The plane with an α for each row, and the outcome of the last program that was solved."""
+
+    claim: Claim
+    outcome: Outcome
+
+
+def keeps_reduction(edit: Edit) -> bool:
+    named = {**edit.base.variables, **edit.blocks}
+    return "w" in named and edit.on_plane(cp.Variable(named["w"].shape), cp.Variable()) is not None
+
+
+def solve_constrained(definition: Definition, edit: Edit, data: Data, options: Options) -> Constrained:
+    """By row reduction where that pays and is certified, and else on all rows."""
+    if options.reduce and len(data.y) >= REDUCE_FROM:
+        problem = Problem.linear(data.block, data.C)
+        guide = optimum(problem, Effort(), Watch(), name=definition.name)
+        keep = rows_to_keep(guide, data.X.shape[1])
+        if len(data.y) >= 1.5 * keep:
+            found = _by_reduction(definition, edit, problem, guide, keep, options)
+            if found is not None:
+                return found
+    return _solve_block(definition, edit, data.block, data.C, options)
+
+
+def _by_reduction(
+    definition: Definition, edit: Edit, problem: Problem, guide: Solution, keep: int, options: Options
+) -> Constrained | None:
+    assert problem.rows is not None
+    outcomes = []
+
+    def solve(small: Reduced) -> Claim:
+        claim, outcome = _solve_block(definition, edit, small.block, problem.C, options)
+        outcomes.append(outcome)
+        return claim
+
+    guess = Claim(guide.alpha, guide.b, guide.w)
+    for step in reduce_rows(problem.rows, problem.C, guess, keep, solve, slack=options.tol / 100):
+        if not step.misplaced and outcomes[-1].certificate.ok:
+            return Constrained(replace(step.claim, alpha=step.spread(step.claim.alpha)), outcomes[-1])
+    return None
+
+
+def _solve_block(definition: Definition, edit: Edit, block: Block, C: float, options: Options) -> Constrained:
+    """Every formulation that has w and b is this program, and in this form it has an α."""
+    limits.check_edited(definition, Data(*block, C))
+    live = np.flatnonzero(block.weights)
+    data = densest(Data(*block.take(live), C))
+    w, b = cp.Variable(data.X.shape[1]), cp.Variable()
+    xi: Any = np.zeros(len(live)) if data.hard else cp.Variable(len(live), nonneg=True)
+    objective = cp.Minimize(cp.sum_squares(w) / 2 + (0 if data.hard else data.upper @ xi))
+    # The user may have taken the name "margin" in a formulation that does not use it.
+    margin = "margin" if "margin" not in edit.added else "the margin"
+    constraints = {margin: data.Z @ w + data.y * b >= 1 - xi, **(edit.on_plane(w, b) or {})}
+    extra = {name: each for name, each in edit.program.variables.items() if name not in edit.base.variables}
+    outcome = solve_program(
+        definition.name, Program(objective, constraints, {**extra, "w": w, "b": b}), (b, 0), options
+    )
+    _, variables, multipliers = outcome.result
+    alpha = np.zeros(len(block.y))
+    alpha[live] = snapped(multipliers[margin], data.upper)
+    return Constrained(Claim(alpha, variables["b"], variables["w"]), outcome)
+
+
+def on_all_rows(small: Certificate, plane: Certificate) -> Certificate:
+    """The merged program's dual value bounds the whole one. The primal side is recomputed from every row."""
+    residuals = dict(small.residuals)
+    for name in ("primal_feasibility", "complementary_slackness"):
+        if plane.residuals[name] > np.nan_to_num(residuals[name], nan=small.tol):
+            residuals[name] = plane.residuals[name]
+    gap = (plane.primal - small.dual) / plane.primal if 0 < plane.primal < math.inf else math.inf
+    return replace(small, primal=plane.primal, gap=gap, residuals=residuals, rounding=small.rounding + plane.rounding)

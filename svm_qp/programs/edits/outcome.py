@@ -1,0 +1,59 @@
+"""One edited program, solved and judged in its own terms."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svm_qp.answer.certificate import Certificate
+from svm_qp.base.errors import ConvergenceError
+from svm_qp.programs.definition import Program, Result
+from svm_qp.programs.edits.conic import compile_program
+from svm_qp.programs.edits.search import NoOptimum, search
+from svm_qp.programs.running import Options
+from svm_qp.programs.solvers import CVXPY
+
+
+class Outcome(NamedTuple):
+    """The certificates' bounds are the cone program's: minimised, and without the objective's constant."""
+
+    result: Result
+    certificate: Certificate
+    raw: Certificate
+
+
+class NoSolution(ValueError):
+    """The edited program has no optimum, or none that describes a classifier."""
+
+
+def solve_program(name: str, program: Program, intercept: Any, options: Options) -> Outcome:
+    """The best point found, certified or not. Raises NoSolution where the program is proved to have no optimum."""
+    with CVXPY, warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        conic, read = compile_program(program, intercept)
+        try:
+            found = search(conic, options)
+        except NoOptimum as proof:
+            ray = read(proof.ray)
+            if proof.infeasible:
+                raise NoSolution(
+                    f"The edited {name} is infeasible: no point meets {_leading(ray.multipliers)}. "
+                    "Loosen one, or drop it with without(name)."
+                ) from None
+            raise NoSolution(
+                f"The edited {name} is unbounded: its objective improves without limit along "
+                f"{_leading(ray.variables)}. Add a constraint or a penalty that stops this."
+            ) from None
+        if found is None:
+            raise ConvergenceError(
+                f"{options.solver} gave no answer to the edited {name}. Standardise the features, or use solver='auto'."
+            )
+        return Outcome(read(found.point), found.certificate, found.raw)
+
+
+def _leading(ray: Mapping[str, Any]) -> str:
+    """The names that take part in a ray."""
+    sizes = {name: float(np.abs(part).max(initial=0)) for name, part in ray.items()}
+    names = [repr(name) for name, size in sizes.items() if size > 1e-8 * max(sizes.values())]
+    return " and ".join(names) or "the variables' own domains"
