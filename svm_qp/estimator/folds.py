@@ -58,11 +58,11 @@ def score_fold(
 def _fit_along(model: SVC, Cs: Sequence[float], sample: Sample) -> list[SVC | Exception]:
     effort = parameters.check_parameters(model)
     training, kernel = model._prepare(*sample)
-    rows = pairs.pair_rows(training)
+    rows, shared = pairs.pair_rows(training), pairs.shared_problem(training, Cs[0], kernel, effort.cache_bytes)
     fits: list[list[Fitted]] = [[] for _ in Cs]
     errors: dict[float, Exception] = {}
     for members in rows:
-        walker = Walker(pairs.pair_problem(training, members, Cs[0], kernel), effort)
+        walker = Walker(pairs.pair_problem(training, members, Cs[0], kernel, shared), effort)
         for C, found in zip(Cs, fits, strict=True):
             try:
                 if C not in errors:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from joblib import effective_n_jobs
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
@@ -14,3 +15,10 @@ def run_jobs(
     streams = get_active_backend(prefer=prefer)[0].supports_return_generator
     parallel = Parallel(n_jobs, prefer=prefer, return_as="generator" if streams else "list")
     return parallel(delayed(function)(*job) for job in jobs)
+
+
+def shares_memory(n_jobs: int | None) -> bool:
+    """Whether jobs that prefer threads will run in this process, where they need no copy of their arguments."""
+    return (
+        getattr(get_active_backend(prefer="threads")[0], "supports_sharedmem", False) or effective_n_jobs(n_jobs) == 1
+    )

@@ -12,9 +12,11 @@ import numpy as np
 
 from svm_qp.answer.solution import Solution
 from svm_qp.base.arrays import Array, spans
+from svm_qp.base.checks import distinct_labels
+from svm_qp.base.kept import KeptTiles, fits_in
 from svm_qp.base.problem import Problem, check_problem
 from svm_qp.estimator.inputs import Training
-from svm_qp.kernels import Function, Kernel, Polynomial, Precomputed
+from svm_qp.kernels import Function, Kernel, Linear, Polynomial, Precomputed
 
 
 def pair_rows(training: Training) -> list[Array | None]:
@@ -26,14 +28,33 @@ def pair_rows(training: Training) -> list[Array | None]:
     return [None if len(rows) == len(training.labels) else rows for rows in pairs]
 
 
-def pair_problem(training: Training, rows: Array | None, C: float, kernel: Kernel) -> Problem:
+def shared_problem(training: Training, C: float, kernel: Kernel, budget: float) -> Problem | None:
+    """A problem on all rows that holds their Gram matrix for every pair to copy from, where that fits and helps."""
+    count = len(training.labels)
+    if len(training.classes) == 2 or not fits_in(budget, count) or isinstance(kernel, Linear):
+        return None
+    whole = check_problem(training.X, training.labels == training.classes[0], C, kernel)
+    if whole.tiles is None:
+        return None
+    kept = KeptTiles.of(whole.tiles, count)
+    kept.slots(kept.members)
+    return replace(whole, tiles=kept)
+
+
+def pair_problem(training: Training, rows: Array | None, C: float, kernel: Kernel, shared: Problem | None) -> Problem:
     """The problem on one pair's rows. Its `index` says which rows of X those are."""
     X, labels, weights, index = training.X, training.labels, training.weights, training.index
     if rows is not None:
         X = X[rows][:, rows] if isinstance(kernel, Precomputed) else X[rows]
         labels, weights = labels[rows], None if weights is None else weights[rows]
         index = rows if index is None else index[rows]
-    return replace(check_problem(X, labels, C, kernel, weights), index=index, feature_names=training.feature_names)
+    names = {"index": index, "feature_names": training.feature_names}
+    if shared is None or rows is None:
+        return replace(check_problem(X, labels, C, kernel, weights), **names)
+    assert isinstance(shared.tiles, KeptTiles)
+    classes, tiles = distinct_labels(labels), shared.tiles.among(rows)
+    signs, weights = (labels == classes[1]) * 2.0 - 1.0, np.ones(len(rows)) if weights is None else weights
+    return replace(shared, X=X, y=signs, weights=weights, classes=classes, tiles=tiles, **names)
 
 
 def lay_out(solutions: Sequence[Solution], rows: Sequence[Array | None], count: int) -> tuple[Array, Array, Array]:

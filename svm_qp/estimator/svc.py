@@ -15,14 +15,16 @@ from sklearn.utils.validation import check_is_fitted
 from svm_qp.answer.frozen import read_only
 from svm_qp.base.arrays import Array, is_sparse
 from svm_qp.base.errors import ConvergenceError
+from svm_qp.base.problem import Problem
 from svm_qp.base.threads import cores
 from svm_qp.engines.optimum import Effort
 from svm_qp.estimator import pairs, parameters
 from svm_qp.estimator.inputs import Training, check_rows, check_training
-from svm_qp.estimator.jobs import run_jobs
+from svm_qp.estimator.jobs import run_jobs, shares_memory
 from svm_qp.estimator.rounds import CountingWatch, Fitted
 from svm_qp.kernels import Function, Kernel, Linear, Precomputed
 from svm_qp.routes.fit import fit_problem
+from svm_qp.studies.path import Walker
 
 
 class SVC(ClassifierMixin, BaseEstimator):
@@ -98,10 +100,12 @@ class SVC(ClassifierMixin, BaseEstimator):
         training, kernel = self._prepare(X, y, sample_weight)
         rows = pairs.pair_rows(training)
         if len(rows) == 1:
-            self._adopt(training, rows, [_fit_pair(self, training, rows[0], kernel, effort)])
+            self._adopt(training, rows, [_fit_pair(self, training, rows[0], kernel, effort, None)])
         else:
             with cores:
-                jobs = ((self, training, members, kernel, effort) for members in rows)
+                here = shares_memory(self.n_jobs)
+                shared = pairs.shared_problem(training, self.C, kernel, effort.cache_bytes) if here else None
+                jobs = ((self, training, members, kernel, effort, shared) for members in rows)
                 self._adopt(training, rows, list(run_jobs(_fit_pair, jobs, self.n_jobs, prefer="threads")))
         if self.fit_status_:
             gap = max(solution.certificate.gap for solution in self.solutions_)
@@ -194,14 +198,18 @@ class SVC(ClassifierMixin, BaseEstimator):
         return self.classes_[scores.argmax(axis=1)]
 
 
-def _fit_pair(model: SVC, training: Training, rows: Array | None, kernel: Kernel, effort: Effort) -> Fitted:
-    problem = pairs.pair_problem(training, rows, model.C, kernel)
+def _fit_pair(
+    model: SVC, training: Training, rows: Array | None, kernel: Kernel, effort: Effort, shared: Problem | None
+) -> Fitted:
+    problem = pairs.pair_problem(training, rows, model.C, kernel, shared)
     watch = CountingWatch(parameters.time_limit(model), effort.tol, bool(model.verbose))
     if model.max_iter >= 0:
         watch.max_rounds = model.max_iter
     try:
         with watch:
-            solution = fit_problem(problem, effort, watch)
+            solution = (
+                Walker(problem, effort).solve(problem.C, watch) if shared else fit_problem(problem, effort, watch)
+            )
     except ConvergenceError as error:
         if not watch.spent:
             raise

@@ -10,10 +10,13 @@ from svm_qp.answer.judge import Claim, judge
 from svm_qp.answer.solution import Solution, Step
 from svm_qp.base.arrays import Array
 from svm_qp.base.checks import check_number, check_tol
+from svm_qp.base.errors import ConvergenceError
+from svm_qp.base.kept import KeptTiles, fits_in
 from svm_qp.base.problem import Problem, check_C, check_problem
 from svm_qp.base.threads import cores
 from svm_qp.base.watch import Watch
 from svm_qp.engines.optimum import Effort
+from svm_qp.engines.stored import fit_stored
 from svm_qp.routes.fit import fit_problem
 from svm_qp.studies.progress import counted
 
@@ -88,20 +91,37 @@ class Walker:
     """Solves one problem at rising values of C, and keeps what the next value can use."""
 
     def __init__(self, problem: Problem, effort: Effort) -> None:
-        self.problem, self.effort = problem, effort
+        count, tiles = len(problem.y), problem.tiles
+        if tiles is not None and fits_in(effort.cache_bytes, count):
+            tiles = KeptTiles.of(tiles, count)
+        self.problem, self.tiles, self.effort = problem, tiles, effort
         self.last: Solution | None = None
 
     def solve(self, C: float, watch: Watch) -> Solution:
-        problem = self.problem.with_C(C)
-        self.last = self._unchanged(problem, watch) or fit_problem(problem, self.effort, watch, self.last)
+        """What `fit` gives at C. The short cuts are judged as any answer is, and the general engine backs them."""
+        problem, start = replace(self.problem, C=C, tiles=self.tiles), self.last
+        found = self._unchanged(problem)
+        if found is None and isinstance(self.tiles, KeptTiles):
+            found = fit_stored(problem, self.effort.tol, watch, start)
+        if found is not None and (proof := found.certificate).ok:
+            self.last = replace(found, history=(Step(watch.elapsed, proof.primal, proof.dual),))
+        else:
+            self.last = self._by_general_engine(self.problem.with_C(C), watch, found or start)
         return self.last
 
-    def _unchanged(self, problem: Problem, watch: Watch) -> Solution | None:
+    def _unchanged(self, problem: Problem) -> Solution | None:
         """An answer with no α at its bound is the hard margin's, and stays optimal for every larger C."""
         last = self.last
         if last is None or at_bound(last).any():
             return None
         claim = Claim(last.alpha, last.boundary.offset, last.boundary.w)
-        solution = judge(problem, claim, self.effort.tol, last.formulation, last.solver)
-        proof = solution.certificate
-        return replace(solution, history=(Step(watch.elapsed, proof.primal, proof.dual),)) if proof.ok else None
+        return judge(problem, claim, self.effort.tol, last.formulation, last.solver)
+
+    def _by_general_engine(self, problem: Problem, watch: Watch, start: Solution | None) -> Solution:
+        """A start must not cost an answer that `fit` would have found without one."""
+        try:
+            return fit_problem(problem, self.effort, watch, start)
+        except ConvergenceError:
+            if start is None or watch.expired():
+                raise
+        return fit_problem(problem, self.effort, watch)

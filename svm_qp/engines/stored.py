@@ -1,0 +1,148 @@
+"""The engine for a Gram matrix that several fits share: SMO to come near, then an active-set method to end.
+
+With kernel values already paid for, it keeps every row's vote, y − Σβk, exact throughout. It is a short cut and
+may give up; its caller then turns to the general engine.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from svm_qp.answer.judge import Claim, judge
+from svm_qp.answer.solution import Solution
+from svm_qp.base.arrays import Array
+from svm_qp.base.definite import cholesky
+from svm_qp.base.kept import KeptTiles
+from svm_qp.base.problem import Problem
+from svm_qp.base.watch import Watch
+from svm_qp.engines import pivots
+from svm_qp.engines.smo import INDEX_BITS, optimise_pairs
+
+NEWCOMERS = 128  # rows at a bound that a working set takes in, for each direction
+WHOLE = 512  # up to this many rows, the working set is all of them
+HANDOVER = 1e-3  # the error at which pivots are cheaper than more of SMO
+STEPS = 10  # of SMO, per row of a working set
+PATIENCE = 4
+ROUNDS = 300
+
+
+class State(NamedTuple):
+    """Signed multipliers β = α·y in their box, and the votes. The arrays change in place."""
+
+    votes: Array
+    beta: Array
+    low: Array
+    high: Array
+
+    def free(self) -> Array:
+        return ((self.beta > self.low) & (self.beta < self.high)).nonzero()[0]
+
+    def recount(self, kept: KeptTiles, rows: Array, before: Array) -> None:
+        """Bring the votes up to date with these rows' β."""
+        change = self.beta[rows] - before
+        moved = change.nonzero()[0]
+        np.subtract(self.votes, kept.product(rows[moved], change[moved]), out=self.votes)
+
+
+def fit_stored(problem: Problem, tol: float, watch: Watch, start: Solution | None = None) -> Solution | None:
+    """A judged answer, or None. The problem's tiles are KeptTiles, and `start` is its answer at a smaller C."""
+    kept, y = problem.tiles, problem.y
+    assert isinstance(kept, KeptTiles)
+    if math.isinf(problem.C) or not kept.fits_single:
+        return None
+    signed = problem.upper * y
+    state = State(*_opening(problem, start), np.minimum(signed, 0), np.maximum(signed, 0))
+    with np.errstate(all="ignore"):
+        _approach(kept, state, watch)
+        b = _settle(kept, state, watch)
+    if not math.isfinite(b):
+        return None
+    alpha = np.abs(state.beta)
+    reach = 1e-12 * np.minimum(problem.upper, alpha.max())
+    alpha = np.where(alpha <= reach, 0.0, np.where(alpha >= problem.upper - reach, problem.upper, alpha))
+    return judge(problem, Claim(alpha, b), tol, "fit", "smo")
+
+
+def _opening(problem: Problem, start: Solution | None) -> tuple[Array, Array]:
+    """Votes and β. Where most of Σα is at the bound it will stay there, so α grows with C."""
+    y = problem.y
+    if start is None:
+        return y.copy(), np.zeros(len(y))
+    alpha, scores, bound = start.alpha, start.functional_margin * y - start.b, start.alpha >= start.upper
+    if alpha @ bound > FOLLOW * alpha.sum():
+        growth = problem.C / start.C
+        alpha, scores = np.where(bound, problem.upper, np.minimum(alpha * growth, problem.upper)), scores * growth
+    return y - scores, alpha * y
+
+
+FOLLOW = 0.5
+
+
+def _largest(values: Array, rows: Array, count: int) -> Array:
+    """The `count` of these rows that have the largest values."""
+    return rows if len(rows) <= count else rows[values[rows].argpartition(-count)[-count:]]
+
+
+def _working_set(state: State, b: float, gains: Array) -> Array:
+    """The free rows, and those at a bound that are nearest to leaving it, upwards and downwards."""
+    if len(gains) <= WHOLE:
+        return (state.low < state.high).nonzero()[0]
+    held, rises = gains > -np.inf, state.beta < state.high
+    parts = [_largest(gains, (held & side).nonzero()[0], NEWCOMERS) for side in (rises, ~rises)]
+    room = INDEX_BITS + 1 - len(parts[0]) - len(parts[1])
+    return np.sort(np.concatenate([*parts, _largest(np.abs(state.votes - b), state.free(), room)]))
+
+
+def _approach(kept: KeptTiles, state: State, watch: Watch) -> None:
+    """SMO on working sets, in single precision, for as long as it gets on."""
+    votes, beta, low, high = state
+    gains, best, waited = np.empty(len(beta)), math.inf, 0
+    while True:
+        b, unrest, error = pivots.survey(*state, gains)
+        # While the rows at a bound are worse off than the free ones, SMO is moving them, and is not stuck.
+        stuck = error > best / 2 and (unrest > error / 4 or error < 30 * HANDOVER)
+        best, waited = min(best, error), waited + (1 if stuck else 8 / len(beta))
+        if not error > HANDOVER or waited >= PATIENCE or watch.expired():
+            return
+        rows = _working_set(state, b, gains)
+        block, scratch = np.empty((len(rows), len(rows)), np.float32), np.empty((3, len(rows)), np.float32)
+        pivots.copy_block(kept.table, kept.slots(rows), rows, block)
+        before, after, errors = beta[rows], beta[rows], (votes[rows] - b).astype(np.float32)
+        goal = HANDOVER / 4 if len(beta) <= WHOLE else max(HANDOVER / 4, INNER * error)
+        optimise_pairs(block, errors, after, low[rows], high[rows], goal, STEPS * len(rows), scratch)
+        beta[rows] = after
+        state.recount(kept, rows, before)
+
+
+INNER = 0.03
+
+
+def _settle(kept: KeptTiles, state: State, watch: Watch) -> float:
+    """Solve for the free rows, and free the rows that gain most, until none gains. Gives b, or NaN on failure."""
+    votes, beta, low, high = state
+    gains, lift, previous = np.empty(len(beta)), float(kept.diagonal().max()), math.inf
+    support = beta.nonzero()[0]
+    noise = 16 * kept.noise(support, beta[support], 0.0)
+    U, free, count = np.empty((0, 0)), np.empty(0, np.intp), 0
+    for _ in range(ROUNDS):
+        b, unrest, _error = pivots.survey(*state, gains)
+        joining = _largest(gains, (gains > max(noise, 2 * unrest)).nonzero()[0], 8 + count // 8)
+        if not len(joining) and (unrest <= noise or unrest > previous / 2) or watch.expired():
+            break
+        previous = math.inf if len(joining) else unrest
+        if not len(U) or count + len(joining) > len(U):
+            rows = np.concatenate([state.free(), joining])
+            count, free = len(rows), np.concatenate([rows, np.zeros(32 + len(rows) // 32, np.intp)])
+            matrix = np.zeros((len(free), len(free)))
+            pivots.fill_triangle(kept.table, kept.slots(rows), rows, lift, matrix)
+            if (factor := cholesky(matrix)) is None:
+                return math.nan
+            U = factor.T
+        elif len(joining):
+            count = pivots.join(U, free, count, joining, kept.table, kept.slots(joining), lift)
+        rows = free[:count].copy()
+        before = beta[rows]
+        count = pivots.descend(U, free, count, votes[rows] - b, beta, low, high, lift)
+        state.recount(kept, rows, before)
+    return b
