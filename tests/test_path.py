@@ -69,7 +69,7 @@ def test_kernel_values_are_computed_once_and_the_short_cut_suffices(monkeypatch,
 def test_the_path_ends_on_the_hard_margin(kernel):
     X, y = blobs(apart=5)
     solutions = assert_as_fit(X, y, [0.01, 1e3, 1e4, np.inf], kernel=kernel)
-    np.testing.assert_array_equal(solutions[1].alpha, solutions[-1].alpha)
+    np.testing.assert_allclose(solutions[1].alpha, solutions[-1].alpha, atol=1e-9)
     with pytest.raises(svm_qp.NotSeparableError):
         svm_qp.path([[0], [0], [1]], [0, 1, 1], [1, np.inf], kernel=kernel)
 

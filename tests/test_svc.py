@@ -126,9 +126,10 @@ def test_prediction_computes_each_kernel_value_once():
     assert len(X) * len(model.support_) <= sum(sizes) < 1.01 * len(X) * len(model.support_)
 
 
-def test_a_kernel_on_words():
+@pytest.mark.parametrize("C", [10, np.inf])
+def test_a_kernel_on_words(C):
     words = ["aa", "ab", "aab", "cc", "cd", "ccd", "xy", "xx", "yyx"]
-    model = SVC(kernel=lambda s, t: len(set(s) & set(t)), C=10).fit(words, np.repeat([0, 1, 2], 3))
+    model = SVC(kernel=lambda s, t: len(set(s) & set(t)), C=C).fit(words, np.repeat([0, 1, 2], 3))
     assert model.predict(["ba", "dc", "yx"]).tolist() == [0, 1, 2]
 
 

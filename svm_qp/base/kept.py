@@ -6,7 +6,7 @@ import numpy as np
 
 from svm_qp.base.arrays import Array
 from svm_qp.base.compiled import add_rows, submatrix
-from svm_qp.base.tiles import StoredTiles, Strip, Tiles
+from svm_qp.base.tiles import Strip, Tiles
 
 
 class KeptTiles(Tiles):
@@ -17,13 +17,6 @@ class KeptTiles(Tiles):
         self.source, self.members, self.depth, self.fits_single = source, members, source.depth, source.fits_single
         self.table = np.empty((count, count)) if table is None else table  # memory is taken only as it is written
         self.slot, self.used = (np.full(count, -1), 0) if table is None else (np.arange(count), count)
-
-    @classmethod
-    def of(cls, tiles: Tiles, count: int) -> "KeptTiles":
-        """All `count` rows of a Gram matrix. Values that are stored already are not copied."""
-        if isinstance(tiles, KeptTiles):
-            return tiles
-        return cls(tiles, np.arange(count), tiles.values if isinstance(tiles, StoredTiles) else None)
 
     def slots(self, rows: Array) -> Array:
         """Where these distinct rows are in `table`."""

@@ -9,15 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svm_qp.answer.judge import Claim, judge
+from svm_qp.answer.judge import Claim
 from svm_qp.answer.solution import Solution
 from svm_qp.base.arrays import Array
 from svm_qp.base.definite import cholesky
 from svm_qp.base.kept import KeptTiles
 from svm_qp.base.problem import Problem
+from svm_qp.base.tiles import Tiles
 from svm_qp.base.watch import Watch
 from svm_qp.engines import pivots
 from svm_qp.engines.smo import INDEX_BITS, optimise_pairs
+from svm_qp.kernels import Linear
 
 NEWCOMERS = 128  # rows at a bound that a working set takes in, for each direction
 WHOLE = 512  # up to this many rows, the working set is all of them
@@ -45,10 +47,18 @@ class State(NamedTuple):
         np.subtract(self.votes, kept.product(rows[moved], change[moved]), out=self.votes)
 
 
-def fit_stored(problem: Problem, tol: float, watch: Watch, start: Solution | None = None) -> Solution | None:
-    """A judged answer, or None. The problem's tiles are KeptTiles, and `start` is its answer at a smaller C."""
-    kept, y = problem.tiles, problem.y
-    assert isinstance(kept, KeptTiles)
+def gram_tiles(problem: Problem) -> Tiles:
+    """The problem's kernel values, also where it has features instead."""
+    if problem.rows is None:
+        assert problem.tiles is not None
+        return problem.tiles
+    features = problem.rows.gather().X
+    return Linear().tiles(features, features)
+
+
+def fit_stored(problem: Problem, kept: KeptTiles, watch: Watch, start: Solution | None = None) -> Claim | None:
+    """The optimum, not yet judged, or None. `kept` holds `gram_tiles`, and `start` is the answer at a smaller C."""
+    y = problem.y
     if math.isinf(problem.C) or not kept.fits_single:
         return None
     signed = problem.upper * y
@@ -61,7 +71,7 @@ def fit_stored(problem: Problem, tol: float, watch: Watch, start: Solution | Non
     alpha = np.abs(state.beta)
     reach = 1e-12 * np.minimum(problem.upper, alpha.max())
     alpha = np.where(alpha <= reach, 0.0, np.where(alpha >= problem.upper - reach, problem.upper, alpha))
-    return judge(problem, Claim(alpha, b), tol, "fit", "smo")
+    return Claim(alpha, b, None if problem.rows is None else (alpha * y) @ problem.rows.gather().X)
 
 
 def _opening(problem: Problem, start: Solution | None) -> tuple[Array, Array]:
@@ -69,7 +79,7 @@ def _opening(problem: Problem, start: Solution | None) -> tuple[Array, Array]:
     y = problem.y
     if start is None:
         return y.copy(), np.zeros(len(y))
-    alpha, scores, bound = start.alpha, start.functional_margin * y - start.b, start.alpha >= start.upper
+    alpha, scores, bound = start.alpha, start.functional_margin * y - start.boundary.offset, start.alpha >= start.upper
     if alpha @ bound > FOLLOW * alpha.sum():
         growth = problem.C / start.C
         alpha, scores = np.where(bound, problem.upper, np.minimum(alpha * growth, problem.upper)), scores * growth

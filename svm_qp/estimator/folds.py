@@ -14,7 +14,6 @@ from svm_qp.base.threads import cores
 from svm_qp.estimator import pairs, parameters
 from svm_qp.estimator.rounds import CountingWatch, Fitted
 from svm_qp.estimator.svc import SVC
-from svm_qp.studies.path import Walker
 
 FAILURES = (ValueError, ConvergenceError)  # such as a fold with one class, or with no hard margin
 
@@ -58,11 +57,11 @@ def score_fold(
 def _fit_along(model: SVC, Cs: Sequence[float], sample: Sample) -> list[SVC | Exception]:
     effort = parameters.check_parameters(model)
     training, kernel = model._prepare(*sample)
-    rows, shared = pairs.pair_rows(training), pairs.shared_problem(training, Cs[0], kernel, effort.cache_bytes)
+    rows, shared = pairs.pair_rows(training), pairs.share_gram(training, Cs[0], kernel, effort.cache_bytes)
     fits: list[list[Fitted]] = [[] for _ in Cs]
     errors: dict[float, Exception] = {}
     for members in rows:
-        walker = Walker(pairs.pair_problem(training, members, Cs[0], kernel, shared), effort)
+        walker = pairs.pair_walker(training, members, Cs[0], kernel, effort, shared)
         for C, found in zip(Cs, fits, strict=True):
             try:
                 if C not in errors:

@@ -6,7 +6,7 @@ Pairs run (0, 1), (0, 2), ..., (1, 2), ..., as in scikit-learn. A pair's f(x) is
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,15 @@ from svm_qp.base.arrays import Array, spans
 from svm_qp.base.checks import distinct_labels
 from svm_qp.base.kept import KeptTiles, fits_in
 from svm_qp.base.problem import Problem, check_problem
+from svm_qp.base.rows import Block, Rows
+from svm_qp.base.tiles import StoredTiles
+from svm_qp.engines.optimum import Effort
+from svm_qp.engines.stored import gram_tiles
 from svm_qp.estimator.inputs import Training
-from svm_qp.kernels import Function, Kernel, Linear, Polynomial, Precomputed
+from svm_qp.kernels import Function, Kernel, Polynomial, Precomputed
+from svm_qp.studies.path import Walker
+
+SMALL_PAIR = 1000  # past this many rows, the linear engine is faster without a Gram matrix
 
 
 def pair_rows(training: Training) -> list[Array | None]:
@@ -28,33 +35,56 @@ def pair_rows(training: Training) -> list[Array | None]:
     return [None if len(rows) == len(training.labels) else rows for rows in pairs]
 
 
-def shared_problem(training: Training, C: float, kernel: Kernel, budget: float) -> Problem | None:
-    """A problem on all rows that holds their Gram matrix for every pair to copy from, where that fits and helps."""
-    count = len(training.labels)
-    if len(training.classes) == 2 or not fits_in(budget, count) or isinstance(kernel, Linear):
+class Shared(NamedTuple):
+    """A problem on all rows, and their Gram matrix for every pair to copy from. Row i of X is its row `place[i]`."""
+
+    problem: Problem
+    gram: KeptTiles
+    place: Array
+
+
+def share_gram(training: Training, C: float, kernel: Kernel, budget: float) -> Shared | None:
+    """What pairs can share, where it fits in `budget` bytes and helps."""
+    count, classes = len(training.labels), len(training.classes)
+    if classes == 2 or not fits_in(budget, count):
         return None
     whole = check_problem(training.X, training.labels == training.classes[0], C, kernel)
-    if whole.tiles is None:
+    if whole.rows is not None and 2 * count / classes > SMALL_PAIR:
         return None
-    kept = KeptTiles.of(whole.tiles, count)
-    kept.slots(kept.members)
-    return replace(whole, tiles=kept)
+    order = np.argsort(training.labels, kind="stable")  # so that a pair's values lie together in memory
+    gram = KeptTiles(gram_tiles(whole), order)
+    gram.slots(np.arange(count))
+    return Shared(whole, gram, np.argsort(order))
 
 
-def pair_problem(training: Training, rows: Array | None, C: float, kernel: Kernel, shared: Problem | None) -> Problem:
+def pair_problem(training: Training, rows: Array | None, C: float, kernel: Kernel) -> Problem:
     """The problem on one pair's rows. Its `index` says which rows of X those are."""
-    X, labels, weights, index = training.X, training.labels, training.weights, training.index
-    if rows is not None:
-        X = X[rows][:, rows] if isinstance(kernel, Precomputed) else X[rows]
-        labels, weights = labels[rows], None if weights is None else weights[rows]
-        index = rows if index is None else index[rows]
-    names = {"index": index, "feature_names": training.feature_names}
+    X, labels, weights, index = _take(training, rows, kernel)
+    return replace(check_problem(X, labels, C, kernel, weights), index=index, feature_names=training.feature_names)
+
+
+def pair_walker(
+    training: Training, rows: Array | None, C: float, kernel: Kernel, effort: Effort, shared: Shared | None
+) -> Walker:
+    """What solves one pair, at C and above."""
     if shared is None or rows is None:
-        return replace(check_problem(X, labels, C, kernel, weights), **names)
-    assert isinstance(shared.tiles, KeptTiles)
-    classes, tiles = distinct_labels(labels), shared.tiles.among(rows)
-    signs, weights = (labels == classes[1]) * 2.0 - 1.0, np.ones(len(rows)) if weights is None else weights
-    return replace(shared, X=X, y=signs, weights=weights, classes=classes, tiles=tiles, **names)
+        return Walker(pair_problem(training, rows, C, kernel), effort)
+    X, labels, weights, index = _take(training, rows, kernel)
+    classes, gram, features = distinct_labels(labels), shared.gram.among(shared.place[rows]), shared.problem.rows
+    y, weights = (labels == classes[1]) * 2.0 - 1.0, np.ones(len(rows)) if weights is None else weights
+    if features is not None:
+        features = Rows.of(Block(features.blocks[0].X[rows], y, weights), features.origin)
+    tiles = None if features else StoredTiles(gram.table) if isinstance(gram.source, StoredTiles) else gram
+    problem = Problem(X, y, weights, shared.problem.C, kernel, classes, features, tiles, index, training.feature_names)
+    return Walker(problem, effort, gram)
+
+
+def _take(training: Training, rows: Array | None, kernel: Kernel) -> tuple[Any, Array, Array | None, Any]:
+    X, labels, weights, index = training.X, training.labels, training.weights, training.index
+    if rows is None:
+        return X, labels, weights, index
+    X = X[rows][:, rows] if isinstance(kernel, Precomputed) else X[rows]
+    return X, labels[rows], None if weights is None else weights[rows], rows if index is None else index[rows]
 
 
 def lay_out(solutions: Sequence[Solution], rows: Sequence[Array | None], count: int) -> tuple[Array, Array, Array]:

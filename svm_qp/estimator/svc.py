@@ -15,7 +15,6 @@ from sklearn.utils.validation import check_is_fitted
 from svm_qp.answer.frozen import read_only
 from svm_qp.base.arrays import Array, is_sparse
 from svm_qp.base.errors import ConvergenceError
-from svm_qp.base.problem import Problem
 from svm_qp.base.threads import cores
 from svm_qp.engines.optimum import Effort
 from svm_qp.estimator import pairs, parameters
@@ -24,7 +23,6 @@ from svm_qp.estimator.jobs import run_jobs, shares_memory
 from svm_qp.estimator.rounds import CountingWatch, Fitted
 from svm_qp.kernels import Function, Kernel, Linear, Precomputed
 from svm_qp.routes.fit import fit_problem
-from svm_qp.studies.path import Walker
 
 
 class SVC(ClassifierMixin, BaseEstimator):
@@ -104,7 +102,7 @@ class SVC(ClassifierMixin, BaseEstimator):
         else:
             with cores:
                 here = shares_memory(self.n_jobs)
-                shared = pairs.shared_problem(training, self.C, kernel, effort.cache_bytes) if here else None
+                shared = pairs.share_gram(training, self.C, kernel, effort.cache_bytes) if here else None
                 jobs = ((self, training, members, kernel, effort, shared) for members in rows)
                 self._adopt(training, rows, list(run_jobs(_fit_pair, jobs, self.n_jobs, prefer="threads")))
         if self.fit_status_:
@@ -199,17 +197,17 @@ class SVC(ClassifierMixin, BaseEstimator):
 
 
 def _fit_pair(
-    model: SVC, training: Training, rows: Array | None, kernel: Kernel, effort: Effort, shared: Problem | None
+    model: SVC, training: Training, rows: Array | None, kernel: Kernel, effort: Effort, shared: pairs.Shared | None
 ) -> Fitted:
-    problem = pairs.pair_problem(training, rows, model.C, kernel, shared)
     watch = CountingWatch(parameters.time_limit(model), effort.tol, bool(model.verbose))
     if model.max_iter >= 0:
         watch.max_rounds = model.max_iter
     try:
         with watch:
-            solution = (
-                Walker(problem, effort).solve(problem.C, watch) if shared else fit_problem(problem, effort, watch)
-            )
+            if shared is None:
+                solution = fit_problem(pairs.pair_problem(training, rows, model.C, kernel), effort, watch)
+            else:
+                solution = pairs.pair_walker(training, rows, model.C, kernel, effort, shared).solve(model.C, watch)
     except ConvergenceError as error:
         if not watch.spent:
             raise

@@ -14,6 +14,7 @@ from svm_qp.base.errors import ConvergenceError
 from svm_qp.base.kept import KeptTiles, fits_in
 from svm_qp.base.problem import Problem, check_C, check_problem
 from svm_qp.base.threads import cores
+from svm_qp.base.tiles import StoredTiles
 from svm_qp.base.watch import Watch
 from svm_qp.engines.optimum import Effort
 from svm_qp.engines.stored import fit_stored
@@ -90,32 +91,31 @@ def at_bound(solution: Solution) -> Array:
 class Walker:
     """Solves one problem at rising values of C, and keeps what the next value can use."""
 
-    def __init__(self, problem: Problem, effort: Effort) -> None:
+    def __init__(self, problem: Problem, effort: Effort, gram: KeptTiles | None = None) -> None:
         count, tiles = len(problem.y), problem.tiles
-        if tiles is not None and fits_in(effort.cache_bytes, count):
-            tiles = KeptTiles.of(tiles, count)
-        self.problem, self.tiles, self.effort = problem, tiles, effort
+        if gram is None and tiles is not None and fits_in(effort.cache_bytes, count):
+            gram = KeptTiles(tiles, np.arange(count), tiles.values if isinstance(tiles, StoredTiles) else None)
+        self.problem, self.gram, self.effort = problem, gram, effort
         self.last: Solution | None = None
 
     def solve(self, C: float, watch: Watch) -> Solution:
-        """What `fit` gives at C. The short cuts are judged as any answer is, and the general engine backs them."""
-        problem, start = replace(self.problem, C=C, tiles=self.tiles), self.last
-        found = self._unchanged(problem)
-        if found is None and isinstance(self.tiles, KeptTiles):
-            found = fit_stored(problem, self.effort.tol, watch, start)
+        """What `fit` gives at C. A short cut is judged as any answer is, and the general engine backs it."""
+        problem = self.problem.with_C(C)
+        found = self._short_cut(problem, watch)
         if found is not None and (proof := found.certificate).ok:
             self.last = replace(found, history=(Step(watch.elapsed, proof.primal, proof.dual),))
         else:
-            self.last = self._by_general_engine(self.problem.with_C(C), watch, found or start)
+            self.last = self._by_general_engine(problem, watch, found or self.last)
         return self.last
 
-    def _unchanged(self, problem: Problem) -> Solution | None:
-        """An answer with no α at its bound is the hard margin's, and stays optimal for every larger C."""
-        last = self.last
-        if last is None or at_bound(last).any():
-            return None
-        claim = Claim(last.alpha, last.boundary.offset, last.boundary.w)
-        return judge(problem, claim, self.effort.tol, last.formulation, last.solver)
+    def _short_cut(self, problem: Problem, watch: Watch) -> Solution | None:
+        last, gram, tol = self.last, self.gram, self.effort.tol
+        if gram is not None and problem.rows is None:
+            problem = replace(problem, tiles=gram)
+        if last is not None and not at_bound(last).any():  # then it is the hard margin, optimal for every larger C
+            return judge(problem, Claim(last.alpha, last.boundary.offset, last.boundary.w), tol, "fit", last.solver)
+        claim = None if gram is None else fit_stored(problem, gram, watch, last)
+        return None if claim is None else judge(problem, claim, tol, "fit", "smo")
 
     def _by_general_engine(self, problem: Problem, watch: Watch, start: Solution | None) -> Solution:
         """A start must not cost an answer that `fit` would have found without one."""
