@@ -76,6 +76,8 @@ def _expansion(boundary: Boundary) -> tuple[Any, Array, float]:
     """Vectors, coefficients and b such that f(x) = Σ coefficients·k(vectors, x) + b on rows as they come."""
     w, b = boundary.w, boundary.b
     if w is None or not isinstance(boundary.kernel, Linear):
+        if boundary.vectors is None:
+            raise ValueError("This w is no sum of support vectors, so LIBSVM cannot hold it. Use solution.save.")
         return boundary.vectors, np.asarray(boundary.coefficients), b
     if boundary.scaling is not None:
         w = w / boundary.scaling.scale

@@ -107,6 +107,8 @@ class Solution:
     @cached_property
     def gamma(self) -> Array:
         """γ = C − α, the multiplier of ξ >= 0. A hard margin has no such constraint, and γ is 0."""
+        if math.isnan(self.certificate.gap):  # an edit can break α + γ = C: see `multipliers`
+            return read_only(self.alpha * math.nan)
         return read_only(self.upper - self.alpha if math.isfinite(self.C) else self.alpha * 0.0)
 
     @cached_property

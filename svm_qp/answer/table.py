@@ -33,7 +33,7 @@ def kkt_residuals(solution: "Solution") -> Array:
     margin the shortfall 1 − margin.
     """
     alpha, upper, shortfall = solution.alpha, solution.upper, 1 - solution.functional_margin
-    if math.isnan(solution.certificate.residuals.get("complementary_slackness", math.nan)):
+    if math.isnan(solution.certificate.gap):
         return shortfall * math.nan
     boxed = np.minimum(np.maximum(alpha, 0), upper)
     outside_box = abs(alpha - boxed) / (float(boxed.sum()) or 1.0)

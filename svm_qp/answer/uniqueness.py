@@ -57,6 +57,8 @@ def _kept_rows(solution: "Solution", members: Array) -> Any:
     vectors, kept = solution.boundary.vectors, np.flatnonzero(solution.alpha)
     if vectors is None or isinstance(solution.kernel, Precomputed) or not np.isin(members, kept).all():
         return None
+    if not np.array_equal(np.asarray(solution.boundary.coefficients), (solution.alpha * solution.y)[kept]):
+        return None  # a w that came from another solver is expanded in other rows
     return vectors[np.searchsorted(kept, members)]
 
 
