@@ -1,6 +1,6 @@
 """Features and kernel values to 100 digits, from the textbook formulas.
 
-Past LARGE rows, Gram matrices that do not cancel (all but the polynomial's) are in the platform's long double.
+Past LARGE rows, Gram matrices and their sums are in the long double of the platform. Features never are.
 """
 
 import decimal
@@ -42,7 +42,7 @@ def monomials(kernel, points):
 
 def kernel_sums(problem, columns, coefficients):
     """Σ coefficients·k(x, those columns' rows) for every row x. `coefficients` are Decimals, a column per sum."""
-    if len(problem.y) <= LARGE or problem.kernel_name in ("linear", "polynomial"):
+    if len(problem.y) <= LARGE:
         return _gram(problem, columns, exact) @ coefficients
     head = coefficients.astype(float)
     extended = _extended(head) + (coefficients - exact(head)).astype(float)
