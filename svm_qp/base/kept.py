@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from svm_qp.base.arrays import Array
-from svm_qp.base.compiled import add_rows, submatrix
+from svm_qp.base.compiled import submatrix, weighted_rows
 from svm_qp.base.tiles import Strip, Tiles
 
 
@@ -35,9 +35,7 @@ class KeptTiles(Tiles):
 
     def product(self, columns: Array, factors: Array) -> Array:
         """K[:, columns] @ factors."""
-        total = np.zeros(len(self.members))
-        add_rows(total, self.table, self.slots(columns), factors, 0)
-        return total
+        return weighted_rows(self.table, self.slots(columns), factors)
 
     def times(self, rows: Array, columns: Array, factors: Array, dtype: Any = np.float64) -> Array:
         return self.product(columns, factors)[rows]

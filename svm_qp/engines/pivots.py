@@ -13,15 +13,6 @@ RIDGE = 1e-13
 
 
 @compiled
-def copy_block(table: Array, slots: Array, columns: Array, block: Array) -> None:
-    """block = table[slots][:, columns], in the block's own precision."""
-    for i in range(len(slots)):
-        row, line = table[slots[i]], block[i]
-        for j in range(len(columns)):
-            line[j] = row[np.uintp(columns[j])]
-
-
-@compiled
 def fill_triangle(table: Array, slots: Array, free: Array, lift: float, matrix: Array) -> None:
     """The upper triangle to factor. `matrix` is zero, and its spare rows, for rows that join, get the identity's."""
     for i in range(len(matrix)):

@@ -12,6 +12,7 @@ import numpy as np
 from svm_qp.answer.judge import Claim
 from svm_qp.answer.solution import Solution
 from svm_qp.base.arrays import Array
+from svm_qp.base.compiled import submatrix
 from svm_qp.base.definite import cholesky
 from svm_qp.base.kept import KeptTiles
 from svm_qp.base.problem import Problem
@@ -117,7 +118,7 @@ def _approach(kept: KeptTiles, state: State, watch: Watch) -> None:
             return
         rows = _working_set(state, b, gains)
         block, scratch = np.empty((len(rows), len(rows)), np.float32), np.empty((3, len(rows)), np.float32)
-        pivots.copy_block(kept.table, kept.slots(rows), rows, block)
+        submatrix(kept.table, kept.slots(rows), rows, block)
         before, after, errors = beta[rows], beta[rows], (votes[rows] - b).astype(np.float32)
         goal = HANDOVER / 4 if len(beta) <= WHOLE else max(HANDOVER / 4, INNER * error)
         optimise_pairs(block, errors, after, low[rows], high[rows], goal, STEPS * len(rows), scratch)
