@@ -141,6 +141,12 @@ def test_the_squared_hinge_and_its_dual():
     assert other.alpha == pytest.approx(primal.alpha) and primal.alpha.max() > 1
 
 
+def test_a_cap_of_one_is_the_plain_hull():
+    f = convex_hull([[0], [1], [3], [5]], [-1, -1, 1, 1], mu=1)
+    for each in (f, f.minimize(f.objective)):
+        assert each.solve().decision_function([[1], [3]]) == pytest.approx([-1, 1])
+
+
 def test_zeros_and_signs_are_exact():
     f = soft_margin(np.column_stack([X, -X[:, 0], np.random.default_rng(1).normal(size=(60, 8))]), y)
     assert f.subject_to(sign=f["w"] >= 0).solve().w.min() == 0

@@ -42,8 +42,22 @@ def check_cap(problem: Problem, mu: Any, nu: Any) -> float:
     return max(cap, 1 / lighter)
 
 
+def caps_are_idle(mu: float, weights: Array) -> bool:
+    """No β can pass 1, so a cap of 1 or more reduces nothing."""
+    return bool(((weights == 0) | (mu * weights >= 1)).all())
+
+
 def matching_optimum(problem: Problem, mu: float, effort: Effort) -> Solution:
     """The engine's answer at a C whose Σα/C is 2/μ. That ratio falls as C grows, and Σα is piecewise linear in C."""
+    if caps_are_idle(mu, problem.weights):
+        # At μ = 1 every smaller C may share this μ too. Plain hulls mean the hard margin.
+        try:
+            plain = optimum(problem, effort, Watch(), name="convex_hull")
+        except NotSeparableError:
+            require_apart(problem, mu)  # says how far to reduce them
+            raise
+        if plain.certificate.ok:
+            return optimum(problem.with_C(mu * float(plain.alpha.sum()) / 2), effort, Watch(), plain)
     latest: list[Solution] = []
 
     def surplus(C: float) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 
 from svm_qp.programs.definition import Data, Program, Result
 from svm_qp.programs.edits.edit import Edit
+from svm_qp.programs.nu import caps_are_idle
 
 DUALS = ("dual", "dual_qp", "convex_hull")
 # Names that are not identifiers, and so not the user's.
@@ -24,6 +25,9 @@ def restated(edit: Edit, data: Data) -> Program:
         constraints |= {BALANCE: data.y @ alpha == 0, LOWER: alpha >= 0}
         if not data.hard:
             constraints[UPPER] = alpha <= data.upper
+    if np.isfinite(data.mu) and caps_are_idle(data.mu, data.weights) and not edit.removed:
+        # A cap of exactly 1 binds without reducing anything, and would leave the sums' multipliers open.
+        constraints["upper"] = alpha <= 2 * data.mu * data.weights
     return Program(objective, constraints, {**program.variables, W: w})
 
 
