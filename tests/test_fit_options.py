@@ -37,8 +37,11 @@ def test_no_warm_start_changes_the_answer(start, kernel):
 @either_engine
 def test_a_warm_start_is_used(kernel):
     cold = svm_qp.fit(X, y, kernel=kernel)
-    warm = svm_qp.fit(X, y, kernel=kernel, warm_start=cold)
-    assert len(warm.history) < len(cold.history)
+    try:
+        warm = svm_qp.fit(X, y, kernel=kernel, warm_start=cold, max_time=0)
+    except svm_qp.ConvergenceError as late:
+        warm = late.solution
+    assert warm.objective == pytest.approx(cold.objective, rel=1e-6)  # with no time, it can only come from the start
 
 
 @either_engine
