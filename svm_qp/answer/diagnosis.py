@@ -12,6 +12,8 @@ def likely_cause(solution: Solution) -> str:
     proof = solution.certificate
     if proof.tol < 1e-12:
         return f"tol={proof.tol:g} is at the limit of float64. Use a tol of 1e-12 or more."
+    if solution.formulation == "convex_hull" and math.isfinite(solution.C):
+        return "The reduced hulls all but meet, too nearly for float64. Raise nu, or standardise the features."
     if math.isinf(solution.C):
         return (
             "The classes all but touch: the margin, if there is one, is too thin for float64 next to the size of "

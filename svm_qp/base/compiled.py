@@ -45,9 +45,8 @@ def weighted_rows(table: Array, rows: Array, factors: Array) -> Array:
     """factors @ table[rows], without copying the rows."""
     total, factors = np.zeros(table.shape[1], table.dtype), factors.astype(table.dtype)
     if len(rows):
-        parts = spans(
-            len(total), -(-len(total) // min(2 * (len(total) * len(rows) // 2**20) or 1, 1 + len(total) // 1024))
-        )
+        count = min(2 * (len(total) * len(rows) // 2**20) or 1, 1 + len(total) // 1024)
+        parts = spans(len(total), -(-len(total) // count))
         in_parallel(lambda part: _add_rows(total[part], table, rows, factors, part.start), parts)
     return total
 

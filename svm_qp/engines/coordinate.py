@@ -10,6 +10,9 @@ from svm_qp.base.watch import Watch
 from svm_qp.exact.box import Box
 
 CONVERGED = 1e-9
+LOST = 0.5  # with a violation above this, the sweeps have not found the margin
+PULL = 0.05  # the penalty on Σβ, beside a row's own curvature
+OVERSHOOT = 1.7  # over-relaxation, which about halves the sweeps on text
 
 
 def descend(block: Block, C: float, start: Claim | None, watch: Watch) -> tuple[Claim, float]:
@@ -27,16 +30,12 @@ def descend(block: Block, C: float, start: Claim | None, watch: Watch) -> tuple[
     order = np.arange(len(y))
     whole = stored(X) + 16 * len(y)
     for spent in range(8, 4000, 8):  # in units of one sweep over every row
-        _sweeps(*arrays, y, box.low, box.high, norms, pull, OVER, 8.0 * whole, beta, w, order, state)
+        _sweeps(*arrays, y, box.low, box.high, norms, pull, 8.0 * whole, beta, w, order, state)
         free = np.count_nonzero((beta > box.low) & (beta < box.high))
-        if state[1] <= CONVERGED or spent * whole > min(free, X.shape[1]) ** 3 * PATIENCE or watch.expired():
+        worth = min(int(free), X.shape[1]) ** 3 * (0.02 if state[1] > LOST else 0.5)
+        if state[1] <= CONVERGED or spent * whole > worth or watch.expired():
             break
     return Claim(np.abs(beta), float(state[0]), w), float(state[1])
-
-
-PULL = 0.05
-OVER = 1.7
-PATIENCE = 1.0
 
 
 @compiled
@@ -49,7 +48,6 @@ def _sweeps(
     high: Array,
     norms: Array,
     pull: float,
-    overshoot: float,
     budget: float,
     beta: Array,
     w: Array,
@@ -88,7 +86,7 @@ def _sweeps(
                     order[position], order[active] = order[active], i
                 continue
             worst = max(worst, abs(error))
-            value = min(max(beta[i] + overshoot * error / (norms[i] + pull), low[i]), high[i])
+            value = min(max(beta[i] + OVERSHOOT * error / (norms[i] + pull), low[i]), high[i])
             change, beta[i] = value - beta[i], value
             excess += change
             budget -= len(x)

@@ -1,7 +1,12 @@
-"""The kernel engine's search: SMO on working sets, steered by single-precision kernel values."""
+"""The kernel engine's search: SMO on working sets, steered by single-precision kernel values.
+
+A row's *vote* is y − Σβ·k: the b that would put it on the margin. β is optimal when no row that can rise votes
+higher than a row that can fall, and the *conflict* is by how much one does.
+"""
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,26 +19,112 @@ from svm_qp.exact.cache import KernelCache
 
 WORKING_SET = 512
 WHOLE = 1000  # up to this many rows, the working set is all of them
-INNER = 0.2
-SHRINK = 0.7
+INNER = 0.2  # a working set is solved to this share of the conflict: the other rows will undo any more
+SHRINK = 0.7  # rows are put to sleep once no more than this share would stay awake
+PATIENCE = 25  # working sets without progress, beyond those that one sweep over the rows takes
+WAKINGS = 6
 
 
-@dataclass(frozen=True, eq=False)
-class Search:
-    """Where a search ended: multipliers, each row's y − Σβk (its vote for b), and how far the votes conflict."""
+class Goal(NamedTuple):
+    """The search ends at this conflict, or at this relative gap (0 for never)."""
 
+    conflict: float
+    gap: float
+
+
+@dataclass(eq=False)
+class State:
+    """Some rows, by their positions among all that are searched, with their multipliers and votes."""
+
+    positions: Array
+    box: Box
     beta: Array
     votes: Array
-    b: float
-    conflict: float
+
+    def take(self, rows: Array) -> "State":
+        box = Box(*(values[rows] for values in self.box[:5]))
+        return State(self.positions[rows], box, self.beta[rows], self.votes[rows])
+
+    def extremes(self) -> tuple[Array, Array]:
+        """The votes of the rows that can rise, and of those that can fall."""
+        beta, votes = self.beta, self.votes
+        return np.where(beta < self.box.high, votes, -np.inf), np.where(beta > self.box.low, votes, np.inf)
+
+    def free(self) -> Array:
+        return (self.beta > self.box.low) & (self.beta < self.box.high)
+
+    def intercept(self) -> float:
+        voters = self.votes[self.free()]
+        if len(voters):
+            return float(voters.mean())
+        rising, falling = self.extremes()
+        return float(rising.max() + falling.min()) / 2
+
+    def bounds(self) -> tuple[float, float]:
+        """The primal and dual values. On some of the rows, their difference is those rows' part of the gap."""
+        box, errors = self.box, self.votes - self.intercept()
+        if math.isinf(box.high.max()):
+            half_length, reach = float(self.beta @ (box.y - self.votes)) / 2, 1 - float((box.y * errors).max())
+            primal = half_length / min(reach, 1) ** 2 if reach > 0 else math.inf
+            return primal, float(self.beta @ box.y) - half_length
+        dual = float(self.beta @ (box.y + self.votes)) / 2
+        return dual + float(errors @ (np.where(errors > 0, box.high, box.low) - self.beta)), dual
 
 
-def _extremes(votes: Array, beta: Array, low: Array, high: Array) -> tuple[Array, Array]:
-    return np.where(beta < high, votes, -np.inf), np.where(beta > low, votes, np.inf)
+def search(tiles: Tiles, members: Array, box: Box, beta: Array, goal: Goal, budget: float, watch: Watch) -> State:
+    """Improve β until the goal is met, or progress ends."""
+    dtype = np.float32 if tiles.fits_single else np.float64
+    state = State(np.arange(len(beta)), box, beta.copy(), box.y.copy())
+    asleep, hopeful = [(state.positions, np.zeros(len(beta)))], tiles.fits_single
+    for waking in range(WAKINGS + 1):
+        for rows, then in asleep:  # their votes date from the multipliers of that time
+            moved = np.flatnonzero(state.beta != then)
+            state.votes[rows] -= tiles.times(members[rows], members[moved], (state.beta - then)[moved], dtype)
+        (rising, falling), (primal, dual) = state.extremes(), state.bounds()
+        watch.record(primal, dual)
+        met = rising.max() - falling.min() <= 2 * goal.conflict or primal - dual <= goal.gap * dual
+        if met or not hopeful or waking == WAKINGS or watch.expired():
+            break
+        asleep, hopeful = _descend(KernelCache(tiles, members, np.float32, budget), state, goal, watch)
+    return state
+
+
+def _descend(cache: KernelCache, whole: State, goal: Goal, watch: Watch) -> tuple[list[tuple[Array, Array]], bool]:
+    """Work on ever fewer rows of `whole`. Gives those put to sleep, and whether waking them is all that is left."""
+    state, asleep, recent = whole, [], np.empty(0, np.intp)
+    best, waited, met, dual = math.inf, 0, False, 0.0
+    while waited < PATIENCE + 8 * len(state.beta) // WORKING_SET and not watch.expired():
+        rising, falling = state.extremes()
+        top, bottom = float(rising.max()), float(falling.min())
+        best, waited = (top - bottom, 0) if top - bottom < 0.7 * best else (best, waited + 1)
+        met = not goal.conflict < top - bottom < math.inf
+        if goal.gap or (state is whole and waited % 4 == 0):
+            upper, lower = state.bounds()
+            if state is whole:
+                watch.record(upper, dual := lower)
+            met = met or upper - lower <= 0.8 * goal.gap * dual
+        if met:
+            break
+        awake = (rising >= bottom) | (falling <= top)  # the others are in conflict with no row
+        if len(awake) > WHOLE and np.count_nonzero(awake) < SHRINK * len(awake):
+            whole.beta[state.positions], whole.votes[state.positions] = state.beta, state.votes
+            asleep.append((state.positions[~awake], whole.beta.copy()))
+            rows = np.flatnonzero(awake)
+            recent = np.searchsorted(rows, recent[awake[recent]])
+            state, cache, rising, falling = state.take(rows), cache.narrowed(rows), rising[rows], falling[rows]
+        rows = _working_set(rising, falling, recent)
+        to_the_end = len(rows) == len(rising) and not goal.gap
+        recent = _improve(
+            state, cache, rows, (top + bottom) / 2, max(goal.conflict / 2, 0 if to_the_end else INNER * (top - bottom))
+        )
+        if len(recent) > WORKING_SET // 2:
+            recent = np.random.default_rng(waited).permutation(recent)[: WORKING_SET // 2]
+    whole.beta[state.positions], whole.votes[state.positions] = state.beta, state.votes
+    return asleep, met and bool(asleep)
 
 
 def _working_set(rising: Array, falling: Array, recent: Array) -> Array:
-    """The worst violators on each side, and the rows that were left free last time."""
+    """The worst violators on each side, and the `recent` rows, which keeps the sets from undoing each other."""
     if len(rising) <= WHOLE:
         return np.arange(len(rising))
     chosen = np.zeros(len(rising), bool)
@@ -46,111 +137,18 @@ def _working_set(rising: Array, falling: Array, recent: Array) -> Array:
     return np.flatnonzero(chosen)
 
 
-def bounds(box: Box, beta: Array, votes: Array, b: float) -> tuple[float, float]:
-    """The primal and dual values."""
-    y = box.y
-    half_length, errors = float(beta @ (y - votes)) / 2, votes - b
-    dual = float(beta @ y) - half_length
-    if np.isfinite(box.high - box.low).all():
-        return half_length + float(errors @ np.where(errors > 0, box.high, box.low)), dual
-    reach = 1 - float((y * errors).max())
-    return (half_length / min(reach, 1) ** 2 if reach > 0 else math.inf), dual
-
-
-def _intercept(votes: Array, free: Array, top: float, bottom: float) -> float:
-    return float(votes[free].mean()) if free.any() else (top + bottom) / 2
-
-
-def search(
-    tiles: Tiles, members: Array, box: Box, beta: Array, goal: float, gap: float, budget: float, watch: Watch
-) -> Search:
-    """Improve β until votes conflict by under `goal`, or the relative gap is under `gap`, or progress ends."""
-    dtype = np.float32 if tiles.fits_single else np.float64
-    beta, votes, everyone = beta.copy(), box.y.copy(), np.arange(len(beta))
-    asleep, progressing = [(everyone, np.zeros(len(beta)))], True
-    while True:
-        for rows, then in asleep:  # their votes date from the multipliers of that time
-            moved = np.flatnonzero(beta != then)
-            votes[rows] -= tiles.times(members[rows], members[moved], (beta - then)[moved], dtype)
-        rising, falling = _extremes(votes, beta, box.low, box.high)
-        top, bottom = float(rising.max()), float(falling.min())
-        b = _intercept(votes, (beta > box.low) & (beta < box.high), top, bottom)
-        primal, dual = bounds(box, beta, votes, b)
-        watch.record(primal, dual)
-        done = top - bottom <= 2 * goal or primal - dual <= gap * dual
-        if done or not (progressing and tiles.fits_single) or watch.expired():
-            return Search(beta, votes, b, top - bottom)
-        asleep, progressing = _descend(tiles, members, box, beta, votes, goal, gap, budget, watch)
-
-
-def _descend(
-    tiles: Tiles,
-    members: Array,
-    box: Box,
-    all_beta: Array,
-    all_votes: Array,
-    goal: float,
-    gap: float,
-    budget: float,
-    watch: Watch,
-) -> tuple[list[tuple[Array, Array]], bool]:
-    """Work on a shrinking set of rows, in place. Gives the rows put to sleep, and whether the goal was met."""
-    active = np.arange(len(members))
-    asleep: list[tuple[Array, Array]] = []
-    beta, votes, low, high = all_beta.copy(), all_votes.copy(), box.low, box.high
-    cache = KernelCache(tiles, members, np.float32, budget)
-    visited, recent = np.zeros(len(active), bool), np.empty(0, np.intp)
-    best, waited, met = math.inf, 0, False
-    while waited < PATIENCE + 8 * len(active) // WORKING_SET and not watch.expired():
-        rising, falling = _extremes(votes, beta, low, high)
-        top, bottom = float(rising.max()), float(falling.min())
-        best, waited = (top - bottom, 0) if top - bottom < 0.7 * best else (best, waited + 1)
-        all_beta[active], all_votes[active] = beta, votes
-        b = _intercept(votes, (beta > low) & (beta < high), top, bottom)
-        if not asleep and (gap or waited % 4 == 0):
-            primal, dual = bounds(box, beta, votes, b)
-            watch.record(primal, dual)
-        errors = votes - b
-        met = top - bottom <= goal or (gap > 0 and _slackness(errors, beta, low, high) <= 0.8 * gap * dual)
-        if met or not math.isfinite(top - bottom):
-            break
-        awake = np.flatnonzero((rising >= bottom - GUARD * (top - bottom)) | (falling <= top + GUARD * (top - bottom)))
-        if len(active) > WHOLE and len(awake) < SHRINK * len(active):
-            asleep.append((np.delete(active, awake), all_beta.copy()))
-            recent = np.flatnonzero(np.isin(awake, recent))
-            active, beta, votes, low, high, visited, rising, falling = (
-                values[awake] for values in (active, beta, votes, low, high, visited, rising, falling)
-            )
-            cache = cache.narrowed(awake)
-        rows = _working_set(rising, falling, recent)
-        after = beta[rows]
-        whole = len(rows) == len(active)
-        if whole or tiles.depth > DEAR:
-            cache.keep(rows)
-        inner = goal / 2 if whole and not gap else max(goal / 2, INNER * (top - bottom))
-        scratch = np.empty((3, len(rows)), np.float32)
-        local = errors[rows].astype(np.float32)
-        optimise_pairs(cache.block(rows, rows), local, after, low[rows], high[rows], inner, 20 * len(rows), scratch)
-        moved = after != beta[rows]
-        changed = rows[moved]
-        if tiles.depth > WORTH or len(active) < NEARBY:
-            cache.keep(changed[visited[changed]])  # most rows move once, to a bound, and are not worth storing
-        votes -= cache.times(changed, (after - beta[rows])[moved])
-        beta[rows], visited[changed] = after, True
-        recent = rows[(after > low[rows]) & (after < high[rows])]
-        if len(recent) > WORKING_SET // 2:
-            recent = np.random.default_rng(waited).permutation(recent)[: WORKING_SET // 2]
-    all_beta[active], all_votes[active] = beta, votes
-    return asleep, met and bool(asleep)
-
-
-def _slackness(errors: Array, beta: Array, low: Array, high: Array) -> float:
-    """The duality gap that these rows account for."""
-    return float(errors @ (np.where(errors > 0, high, low) - beta)) if np.isfinite(high - low).all() else math.inf
-
-
-PATIENCE = 25
-GUARD = 0.0
-DEAR = 256
-WORTH = 100
-NEARBY = 2500
+def _improve(state: State, cache: KernelCache, rows: Array, level: float, conflict: float) -> Array:
+    """Run SMO on a working set, and update every vote. Gives the set's rows that end free."""
+    before, low, high = state.beta[rows], state.box.low[rows], state.box.high[rows]
+    if len(rows) == len(state.beta) or cache.tiles.depth > 256:  # so dear that the block is not computed twice
+        cache.keep(rows)
+    after, errors = before.copy(), (state.votes[rows] - level).astype(np.float32)
+    scratch = np.empty((3, len(rows)), np.float32)
+    optimise_pairs(cache.block(rows, rows), errors, after, low, high, conflict, 20 * len(rows), scratch)
+    moved, free = after != before, (after > low) & (after < high)
+    # Cheap values are faster to compute again than to fetch, and a row at a bound seldom moves again.
+    if cache.tiles.depth > 100 or len(state.beta) < 2500:
+        cache.keep(rows[moved & free])
+    state.votes -= cache.times(rows[moved], (after - before)[moved])
+    state.beta[rows] = after
+    return rows[free]

@@ -13,7 +13,7 @@ from svm_qp.base.copies import first_copies
 from svm_qp.base.problem import Problem
 from svm_qp.base.tiles import StoredTiles
 from svm_qp.base.watch import Watch
-from svm_qp.engines.decomposition import search
+from svm_qp.engines.decomposition import Goal, search
 from svm_qp.exact.box import Box, Overlap
 from svm_qp.exact.finish import finish_near_margin
 from svm_qp.exact.groups import density
@@ -44,6 +44,7 @@ def fit_products(
         solution = assess_shared(claim)
         if solution.certificate.ok or watch.expired():
             return solution
+        margins = solution.functional_margin
     try:
         return finish_near_margin(merged, claim, margins, assess_shared, budget, watch)
     except Overlap as proof:
@@ -57,13 +58,14 @@ def search_margins(problem: Problem, alpha: Array, gap: float, budget: float, wa
     box = Box.of(problem.y[members], problem.upper[members], problem.weights[members])
     start = np.clip(alpha[members] * box.y, box.low, box.high)
     with np.errstate(all="ignore"):
-        found = search(problem.tiles, members, box, start, HANDOVER / (10 if gap else 1), gap, budget, watch)
+        found = search(problem.tiles, members, box, start, Goal(HANDOVER / (10 if gap else 1), gap), budget, watch)
+        b = found.intercept()
     alpha, margins = np.zeros(len(alpha)), np.full(len(alpha), np.inf)
-    if not (np.isfinite(found.votes).all() and math.isfinite(found.b)):
+    if not (np.isfinite(found.votes).all() and math.isfinite(b)):
         margins[members] = 0
         return Claim(alpha, 0.0), np.minimum(margins, 2)
-    alpha[members], margins[members] = np.abs(found.beta), 1 - box.y * (found.votes - found.b)
-    return Claim(alpha, found.b), np.minimum(margins, 1e300)
+    alpha[members], margins[members] = np.abs(found.beta), 1 - box.y * (found.votes - b)
+    return Claim(alpha, b), np.minimum(margins, 1e300)
 
 
 def _merge_copies(problem: Problem) -> tuple[Problem, Array]:

@@ -7,30 +7,27 @@ from dataclasses import replace
 import numpy as np
 
 from svm_qp.answer.judge import Claim
-from svm_qp.base.arrays import Array, is_sparse
+from svm_qp.base.arrays import is_sparse
 from svm_qp.base.rows import Block, Rows, upper_bounds
 from svm_qp.base.watch import Watch
-from svm_qp.engines.coordinate import CONVERGED, descend
-from svm_qp.exact.box import Overlap, Point
-from svm_qp.exact.finish import box_of, finish_features, overlap_finder
-from svm_qp.exact.newton import Aim, newton
+from svm_qp.engines.coordinate import CONVERGED, LOST, descend
+from svm_qp.engines.smoothing import smooth_guess
+from svm_qp.exact.box import Overlap
+from svm_qp.exact.finish import finish_features
 from svm_qp.exact.reduction import Reduced, reduce_rows, thinned
-from svm_qp.exact.spaces import NARROW, FeatureSpace
+from svm_qp.exact.spaces import NARROW, WIDEST_NORMAL
 
-STRIDE = 8
-ROUGH = 0.02  # a sample's plane is off by more than this anyway
-KEEP = 2.5
-MANY = 100_000
-FEW = 1500
-NEAREST = 12
-SPARE = 1.5
-SAMPLE = 3000
+FEW = 1500  # rows that are finished as they are
+SAMPLE = 3000  # rows from which a sample is fitted first
+MANY = 100_000  # rows from which they are read only in passes
+STRIDE = 8  # between the rows of a sample
+ROUGH = 0.02  # a sample's margins are off by more than this anyway
 
 
 def fit_rows(rows: Rows, C: float, start: Claim | None, watch: Watch, rough: bool = False) -> Claim:
     """The optimum on all rows, or a `rough` plane without its α. The rows are read only in passes, if many."""
     # A plane fitted to m rows errs by about √(d/m), and that share of the rows lies so near its margin.
-    keep = int(min(KEEP * math.sqrt(_stride(rows) * (rows.width + 1) * rows.count), rows.room))
+    keep = int(min(2.5 * math.sqrt(_stride(rows) * (rows.width + 1) * rows.count), rows.room))
     if rows.count < max(MANY if math.isinf(rows.room) else SAMPLE, 3 * keep):  # rows on a cluster stay there
         return fit_block(rows.gather(), C, start, watch, rough, whole=not rough)
     start = start or _sample_plane(rows, C, watch)
@@ -96,26 +93,11 @@ def fit_block(
     """`fit_rows` for rows in memory. `whole` says that they are the user's problem, and not a stand-in."""
     block = _compact(block)
     count, width = block.X.shape
-    if width > NARROW:
-        guess, violation = descend(block, C, start, watch)
-        if violation <= CONVERGED:
-            return guess
-        keep = int(SPARE * _free_count(block, C, guess)) + 100
-    elif count > FEW + 2 * width or rough:
-        if start is None and count > SAMPLE + 100 * width:
-            start = _sample_plane(Rows.of(block), C, watch)
-        keep = count // 8 if rough else NEAREST * width + 100
-        guess, exact = _smooth_guess(block, C, start, keep, watch, whole)
-        if exact:
-            return guess
-        keep = max(keep, int(SPARE * _free_count(block, C, guess)))
-    else:
-        return finish_features(block, C, start, watch, patience=6, report=whole)
-    if rough:
+    guess, keep = _guess(block, C, start, watch, rough, whole)
+    if guess is not None and (rough or not keep):
         return guess
-    if count < 1.5 * keep:
-        return finish_features(block, C, guess, watch, report=whole)
-
+    if guess is None or count < 1.5 * keep:
+        return finish_features(block, C, guess, watch, patience=8, report=whole)
     rounds: list[Reduced] = []
 
     def solve(small: Reduced) -> Claim:
@@ -125,39 +107,23 @@ def fit_block(
     return _by_reduction(Rows([block], [count], width), C, guess, keep, solve, watch, False, whole)
 
 
-def _free_count(block: Block, C: float, claim: Claim) -> int:
-    return int(np.count_nonzero((claim.alpha > 0) & (claim.alpha < upper_bounds(C, block.weights))))
+def _guess(
+    block: Block, C: float, start: Claim | None, watch: Watch, rough: bool, whole: bool
+) -> tuple[Claim | None, int]:
+    """A plane, and how many rows near its margin are in doubt: none if it is exact, and all if they are few."""
+    count, width = block.X.shape
+    if width > NARROW and (count > 300 or is_sparse(block.X)):
+        guess, violation = descend(block, C, start, watch)
+        if violation < LOST or width > WIDEST_NORMAL:
+            return guess, 0 if violation <= CONVERGED else _around_free(block, C, guess)
+    if count <= FEW + 2 * width and not rough:
+        return start, count
+    if start is None and count > SAMPLE + 100 * width:
+        start = _sample_plane(Rows.of(block), C, watch)
+    keep = count // 8 if rough else 12 * min(width, 100) + width + 100
+    guess, exact = smooth_guess(block, C, start, keep, watch, whole)
+    return guess, 0 if exact else max(keep, _around_free(block, C, guess))
 
 
-def _smooth_guess(
-    block: Block, C: float, start: Claim | None, keep: int, watch: Watch, whole: bool
-) -> tuple[Claim, bool]:
-    """Newton rounds on an ever less smoothed hinge, until at most `keep` rows are in doubt. True if it is exact."""
-    point = Point(np.zeros(len(block.y)), np.zeros(block.X.shape[1]), 0.0)
-    if start is not None and start.alpha is not None:
-        point = Point(start.alpha * block.y, start.w, start.b)
-    elif start is not None:
-        point = Point(point.beta, start.w, start.b, _stiffness(block, C, start))
-
-    def enough(error: Array, violation: float) -> bool:
-        return violation < FINE or np.count_nonzero(np.abs(error) < DOUBT * violation) <= keep
-
-    aim = Aim(STEPS, enough, overlap_finder(block, C), watch.record if whole else None)
-    with np.errstate(all="ignore"):
-        point = newton(FeatureSpace(block.X, watch), box_of(block, C), point, aim)
-    return Claim(np.abs(point.beta), point.b, point.w), not point.error
-
-
-FINE = 0.01
-DOUBT = 0.6
-STEPS = 50
-CORNER = 6
-
-
-def _stiffness(block: Block, C: float, guess: Claim) -> float:
-    """For a plane without its α: a corner as wide as the rows nearest its margin lie."""
-    X, y, weights = block
-    distance = np.abs(1 - y * (X @ guess.w + guess.b))
-    rank = len(y) // CORNER
-    width = min(max(float(np.partition(distance, rank)[rank]), ROUGH), 1.0)
-    return min(C * float(weights[weights > 0][::8].min()), 10 * float(guess.w @ guess.w) or 1.0) / width
+def _around_free(block: Block, C: float, claim: Claim) -> int:
+    return int(1.5 * np.count_nonzero((claim.alpha > 0) & (claim.alpha < upper_bounds(C, block.weights)))) + 100

@@ -19,7 +19,7 @@ from svm_qp.exact.newton import Aim, newton
 from svm_qp.exact.overlap import overlap_of_features, overlap_of_products
 from svm_qp.exact.spaces import NARROW, FeatureSpace, KernelSpace, Space
 
-NEAR = 3.0
+NEAR = 3.0  # a row this many times the worst violation from the margin may yet reach it
 
 
 def settle(space: Space, box: Box, start: Point | None, aim: Aim, patience: int) -> Point:

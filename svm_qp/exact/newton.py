@@ -21,10 +21,8 @@ from svm_qp.exact.loops import advance, measure
 from svm_qp.exact.spaces import Space
 
 ROUNDS = 100
-WARM = 3.0
-COLD = 100.0
-GROW = 6.0
-LOOSE = 0.05
+GROW = 6.0  # stiffening faster leaves too few rows in the corner, and then the steps are short
+LOOSE = 0.05  # a round need only be solved to this share of how far it moves β
 
 
 @dataclass(frozen=True)
@@ -65,10 +63,13 @@ def newton(space: Space, box: Box, start: Point, aim: Aim, lifted: bool = False)
         stale = 0 if violation + unrest < best.error / 2 else stale + 1
         if violation + unrest < best.error:
             best = replace(point, error=violation + unrest)
-        exact = last.settled and unrest <= 1e-17 and violation <= (8 if violation > previous / 4 else 1) * noise
+        floor = (8 if violation > previous / 4 else 1) * noise
+        if space.factor_is_dear:  # the last digits would cost more than they are worth
+            floor = max(floor, 1e-3 * space.watch.tol * mass / (mass + room))
+        exact = last.settled and unrest <= 1e-17 and violation <= floor
         if exact or (stale >= 3 and best.error < 1e-10 + 64 * noise):
-            final, lift = replace(point if exact else best, error=0.0), 2 * noise + min(violation, best.error)
-            if lifted or not 1e-12 * mass < room * lift < math.inf:
+            final, lift = replace(point if exact else best, error=0.0), 1.25 * noise + min(violation, best.error)
+            if lifted or not 0.02 * space.watch.tol * mass < room * lift < math.inf:
                 return final
             # Aim just outside the margin: under a huge C, a row that rounding leaves inside would dominate the loss.
             return newton(space, box._replace(target=box.target + lift * box.y), final, aim, lifted=True)
@@ -104,8 +105,8 @@ def _ease(weights: Array) -> Array:
 
 def _first_stiffness(space: Space, box: Box, ease: Array, force: float, violation: float) -> float:
     if force:
-        return min(WARM * force / min(max(violation, 1e-9), 1.0), space.stiffest)
-    return min(float(((box.high - box.low) / ease).max()) / 2, COLD / space.typical)
+        return min(3 * force / min(max(violation, 1e-9), 1.0), space.stiffest)
+    return min(float(((box.high - box.low) / ease).max()) / 2, 100 / space.typical)
 
 
 def _stiffer(space: Space, stiffness: float, last: _Round, force: float, noise: float) -> float:
@@ -139,7 +140,6 @@ def _round(
         w, b = w + t * dw, b + t * db
         if not wrong and (len(free) or not db):
             return _Round(Point(beta, w, b, point.stiffness), _snap(beta, box, free), count)
-        # The round need only be solved to a fraction of how far it moves β.
         if (wrong and (count > 1 or t > 0.9) and promise <= LOOSE * gain) or space.watch.expired():
             break
     return _Round(Point(implied, w, b, point.stiffness), False, count)

@@ -16,6 +16,7 @@ from svm_qp.exact.systems import BorderedFactor, Solve, conjugate_gradients, nor
 from svm_qp.kernels import Linear
 
 NARROW = 320  # up to this many features, the system in (dw, db) is always cheap, and it is the more accurate
+WIDEST_NORMAL = 5000  # past this many, it never is
 CACHE_BYTES = 2.0e9
 
 
@@ -73,14 +74,22 @@ class Space:
         """The product with the free rows' Gram matrix."""
         return lambda values: self.scores(self.combine(self.spread(free, values)))[free]
 
+    def _nearly_diagonal(self, free: Array) -> bool:
+        """Whether so many rows are so far apart that conjugate gradients end sooner than a factor."""
+        if len(free) < 1000:
+            return False
+        some = free[:: len(free) // 64]
+        return bool(np.abs(self.gram(some, free)).sum() < 1.1 * self.diagonal[some].sum())
+
     def solver(self, free: Array, stiffness: Array) -> Solve:
-        if len(free) <= self.largest_factor and (self.factored is None or not self.factored.suits(free)):
+        if self.factored is None or not self.factored.suits(free):
             self.factored = None  # release the old factor before the new one is built
-            self.factored = BorderedFactor(self.gram, free, stiffness, len(self.diagonal))
+            if len(free) <= self.largest_factor and not self._nearly_diagonal(free):
+                self.factored = BorderedFactor(self.gram, free, stiffness, len(self.diagonal))
 
         def solve(drift: Array, error: Array, excess: float) -> tuple[Array, float, Array]:
             error = error - self.scores(drift)[free]
-            if self.factored is not None and len(free) <= self.largest_factor:
+            if self.factored is not None:
                 change, db = self.factored.solve(free, stiffness, error, excess)
             else:
                 times, diagonal = self.restricted(free), self.diagonal[free]
@@ -137,7 +146,7 @@ class FeatureSpace(Space):
         return float(v @ v)
 
     def gram(self, rows: Array, columns: Array) -> Array:
-        return submatrix(self.products, rows, columns) if self.X.shape[0] <= 2000 else self.tiles.block(rows, columns)
+        return submatrix(self.products, rows, columns) if self.X.shape[0] <= 2500 else self.tiles.block(rows, columns)
 
     def noise(self, w: Array, b: float) -> float:
         return plane_noise(self.sample, w, b)
@@ -152,7 +161,7 @@ class FeatureSpace(Space):
 
     def solver(self, free: Array, stiffness: Array) -> Solve:
         width = self.X.shape[1]
-        if width > NARROW and (len(free) < 1.6 * width or width > 6000):
+        if width > NARROW and (len(free) < 1.6 * width or width > WIDEST_NORMAL):
             return super().solver(free, stiffness)
         if self.normal is None or self.normal[0] != free.tobytes():
             self.normal = free.tobytes(), normal_solver(self.X, free, stiffness)

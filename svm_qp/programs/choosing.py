@@ -9,6 +9,7 @@ from svm_qp.base.problem import Problem
 from svm_qp.base.rows import Block
 from svm_qp.exact.groups import averaging
 from svm_qp.programs import limits
+from svm_qp.programs.definition import Data
 
 REDUCE_FROM = 400  # fewer rows than this are solved as they are
 
@@ -17,6 +18,14 @@ def rows_to_keep(guide: Solution, width: int) -> int:
     """The free rows and a few more. Thousands may tie on the margin; those past a limit are merged."""
     free = int(((guide.alpha > 0) & (guide.alpha < guide.upper)).sum())
     return min(free + min(width, free) // 2 + 30, max(600, 4 * width))
+
+
+def remote_rows(data: Data, guide: Solution, reduce: bool) -> Array:
+    """The rows a huge number of margins away. They have no part in the answer, and would ruin a solver's scaling."""
+    plane = guide.boundary
+    if not reduce or plane.w is None or not guide.certificate.ok:
+        return np.zeros(len(data.y), bool)
+    return data.y * (data.X @ plane.w + plane.offset) > 1e4
 
 
 def _groups(guide: Solution, reduce: bool) -> Array:

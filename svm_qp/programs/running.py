@@ -20,7 +20,7 @@ from svm_qp.exact.reduction import Reduced, reduce_rows
 from svm_qp.exact.spaces import CACHE_BYTES
 from svm_qp.programs import limits
 from svm_qp.programs.attempts import Attempt, best_attempt, densest
-from svm_qp.programs.choosing import REDUCE_FROM, kernel_rows, rows_to_keep
+from svm_qp.programs.choosing import REDUCE_FROM, kernel_rows, remote_rows, rows_to_keep
 from svm_qp.programs.definition import Data, Definition
 
 USABLE = 1e-2  # from further off than this, the answer would be the finish's and not the solver's
@@ -101,13 +101,13 @@ def certified(job: Job) -> Solution:
 def _solve_small(job: Job, data: Data) -> tuple[Claim, Attempt]:
     """The program's finished answer on these rows. Rows of weight 0 are left out, as the hard margin needs."""
     limits.check_data(job.definition, data)
-    live = np.flatnonzero(data.weights)
+    live = np.flatnonzero((data.weights > 0) & ~remote_rows(data, job.guide, job.options.reduce))
     kept = densest(data if len(live) == len(data.y) else Data(*data.block.take(live), data.C, data.mu))
     attempt = best_attempt(job.definition, kept, job.guide, job.options.solver, job.options.verbose)
     if attempt is None or not attempt.error <= USABLE:
         raise _Failed(attempt)
     try:
-        claim = finish_features(kept.block, kept.C, _on_bounds(attempt.claim, kept), Watch())
+        claim = finish_features(kept.block, kept.C, _on_bounds(attempt.claim, kept), Watch(tol=job.options.tol))
     except Overlap:  # an artefact of a rounded factor: the guide found the classes separable
         raise _Failed(attempt) from None
     alpha = np.zeros(len(data.y))
@@ -158,7 +158,9 @@ def _run_products(job: Job) -> tuple[Solution, Attempt, Array | None]:
     solution = assess(claim)
     if not solution.certificate.ok:  # the factor is only as exact as rounding lets it be
         try:
-            solution = finish_near_margin(problem, claim, solution.functional_margin, assess, CACHE_BYTES, Watch())
+            solution = finish_near_margin(
+                problem, claim, solution.functional_margin, assess, CACHE_BYTES, Watch(tol=job.options.tol)
+            )
         except Overlap:
             raise _Failed(attempt) from None
     return solution, attempt, small.w

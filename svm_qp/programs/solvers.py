@@ -50,15 +50,16 @@ def _options(solver: str, size: int, patient: bool) -> dict[str, Any]:
     """Tight tolerances, and infeasibility tests all but off: these programs have a solution, and the tests err."""
     if solver == "osqp":
         # Its polishing prints and fails silently, and the exact finish does that job.
-        steps = np.clip((2e9 if patient else 1e7) / size, 2000 if patient else 50, 400_000 if patient else 2000)
+        steps = np.clip((2e9 if patient else 1e7) / size, 2000 if patient else 50, 100_000 if patient else 2000)
         never = {"eps_prim_inf": 1e-30, "eps_dual_inf": 1e-30}
-        return {"eps_abs": 1e-10, "eps_rel": 1e-10, "max_iter": int(steps), "polishing": False, **never}
+        return {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iter": int(steps), "polishing": False, **never}
     if solver == "clarabel":
         never = {f"{kind}tol_infeas_{measure}": 1e-30 for kind in ("", "reduced_") for measure in ("abs", "rel")}
         return {
             "tol_gap_abs": 1e-14,
             "tol_gap_rel": 1e-12,
             "tol_feas": 1e-12,
+            "max_step_fraction": 0.9,  # at its default of 0.99 it cycles on some duals with a wide box
             "accept_unknown": True,
             **never,
         }
