@@ -45,6 +45,10 @@ def read_libsvm_model(path: str | os.PathLike[str], given: Given) -> Stated:
     else:
         notes = []
     w = None
+    if isinstance(model.kernel, Linear) and len(model.y) == 1:  # w itself, as `Solution.save_libsvm` writes it
+        notes += ["The file does not state C, so C = 1 is assumed."] * (given.C is None)
+        w = model.signed @ _in_columns_of(model.vectors, problem.X.shape[1])
+        return Stated(problem, "LIBSVM", None, w, model.b, notes=tuple(notes))
     if isinstance(model.kernel, Precomputed):
         support = _numbered_rows(model, problem)
     else:
