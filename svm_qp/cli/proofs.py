@@ -62,13 +62,11 @@ def verify(file: Path | None, as_json: bool, solver: str, reduce: bool, **given:
     penalties = {"hard" if math.isinf(C) else "soft": C} | ({"hard": math.inf} if file is None else {})
     found: dict[str, dict[str, Any]] = {}
     for family, penalty in penalties.items():
-        if file is None and not as_json:
-            say("\n" * bool(found) + f"The {family} margin, C = {penalty:g}")
         task = prepare(file, {**given, "C": penalty})
         report = svm_qp.verify(task.X, task.y, solver=solver, reduce=reduce, **task.parameters)
         found[family] = _fields(report, task) if as_json else {"ok": report.ok}
         if not as_json:
-            say(report)
+            say(report if file else f"The {family} margin, C = {penalty:g}\n{report}\n")
     ok = all(fields["ok"] for fields in found.values())
     if as_json:
         say_json({"ok": ok, **(found if file is None else found[family])})

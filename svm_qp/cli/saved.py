@@ -53,6 +53,7 @@ def judged(path: Path, file: Path | None, options: dict[str, Any]) -> tuple[Solu
     data, signs = rows_for(model, file, options)
     if not signs.all():
         raise ValueError(f"{file}: line {data.lines[signs == 0][0]} has no label of the model. Give its training file.")
+    settings.setdefault("tol", model.certificate.tol)
     solution = svm_qp.audit(model, data.X, model.classes[(signs > 0) * 1], **settings)
     return replace(solution, index=data.lines, history=model.history, source={**data.source, **model.source}), data.X
 

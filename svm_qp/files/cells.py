@@ -1,6 +1,7 @@
 """What the text of a cell stands for."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +11,7 @@ from svm_qp.base.checks import LARGEST
 
 MISSING = {"", "?", "nan", "na", "n/a", "#n/a", "<na>", "null", "\\n"}
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[-+−]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
 
 
 def is_number(cell: str) -> bool:
@@ -42,7 +44,7 @@ def fault(cell: str) -> str | None:
     if is_missing(cell):
         return "a missing value"
     if not is_number(cell):
-        return "not a number"
+        return "written with a thousands separator" if _THOUSANDS.fullmatch(cell.strip()) else "not a number"
     return None if abs(number(cell)) < LARGEST else f"past the limit of {LARGEST:g}"
 
 
@@ -52,7 +54,7 @@ def folded(name: str) -> str:
     >>> folded(" Petal_Length ") == folded("petal  length")
     True
     """
-    return " ".join(name.replace("_", " ").casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").casefold().split())
 
 
 def listed(names: Sequence[object], most: int = 12) -> str:

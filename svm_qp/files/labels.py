@@ -1,5 +1,6 @@
 """From labels as a file spells them to two classes."""
 
+import unicodedata
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -25,7 +26,7 @@ def meaning(label: str) -> Any:
     (1, 1, 0.5, 'cat')
     """
     if not is_number(label) or not abs(value := number(label)) < 2**53:
-        return label
+        return unicodedata.normalize("NFC", label)
     return int(value) if value.is_integer() else value
 
 
@@ -79,7 +80,7 @@ def _refuse_near_misses(data: Dataset, counts: Counter[str], meanings: dict[str,
     """Labels that would pass for a class of their own, and silently so under --positive."""
     spellings: dict[str, str] = {}
     for label, _ in counts.most_common():
-        usual = spellings.setdefault(" ".join(label.casefold().split()), label)
+        usual = spellings.setdefault(" ".join(unicodedata.normalize("NFKC", label).casefold().split()), label)
         if meanings[usual] != meanings[label]:
             raise ValueError(
                 f"{_first(data, label)} differs from {quoted(usual)} only in case or spacing. Spell them the same."

@@ -39,16 +39,17 @@ def records(lines: Iterable[str], delimiter: str, first_line: int) -> Iterator[R
     line = first_line
     try:
         for row in reader:
-            start, line = line, first_line + reader.line_num
-            if line - start > 1 and any("\n" in cell and cell.count(delimiter) >= len(row) - 1 for cell in row):
+            following = first_line + reader.line_num
+            if following - line > 1 and any("\n" in cell and cell.count(delimiter) >= len(row) - 1 for cell in row):
                 raise csv.Error("a quoted cell runs over whole rows")
             if any(map(str.strip, row)):
-                yield start, row
+                yield line, row
+            line = following
     except csv.Error as error:
-        raise ValueError(f'before or on line {line}, {error}. Look for a " that is not closed.') from None
+        raise ValueError(f'on line {line}, {error}. Look for a " that is not closed.') from None
 
 
-def find_layout(head: list[str], reading: Reading, expected: Iterable[str]) -> Layout:
+def find_layout(head: list[str], reading: Reading, expected: set[str]) -> Layout:
     """`expected` are the names that the user or the model looks for."""
     delimiter = reading.delimiter or _delimiter(head)
     rows = list(records(head, delimiter, reading.skip + 1))
@@ -69,15 +70,19 @@ def find_layout(head: list[str], reading: Reading, expected: Iterable[str]) -> L
             )
     names = [name.strip() for name in [top[0].removeprefix("# "), *top[1:]]] if has_header else None
     width = max(length, _length(top))
+    if has_header and len(top) < width:
+        raise ValueError(f"line {line} has {len(top)} names for {width} columns. Name every column.")
     unused = [j for j in range(width) if not any(j < len(row) and row[j].strip() for row in [top, *body])]
     if has_header and not body:
         raise ValueError("it has a header and no rows. Give a file with one row per sample.")
     notes = (f"The text above line {line} is not part of the table.",) * (start > 0)
+    notes += tuple(f"Column {j + 1} is empty, and is left out." for j in unused[:10])
     return Layout(delimiter, names and names[:width], width, rows[start + has_header][0], unused, notes)
 
 
 def is_comment(row: list[str]) -> bool:
-    return row[0].startswith("#") and _length(row) == 1
+    """Not a spreadsheet's #N/A, nor a row with the name #12."""
+    return (row[0] == "#" or row[0].startswith(("# ", "##"))) and _length(row) == 1
 
 
 def _delimiter(head: list[str]) -> str:
@@ -101,31 +106,35 @@ def _length(row: list[str]) -> int:
 
 def _is_above_table(row: list[str], below: list[str], length: int) -> bool:
     """A short row, unless it is a row of data with cells missing, or a header that lacks a name."""
-    if is_comment(row) or (row[0].startswith("#") and _length(row) != length):
+    if is_comment(row):
         return True
     if _length(row) >= length or not is_text(row[0]):
         return False
-    return _length(row) == 1 or sum(map(is_number, row)) <= 1 and (_length(row) < length - 1 or is_text(below[-1]))
+    lacks_a_name = 1 < _length(row) == length - 1 < _length(below) and any(map(is_number, below))
+    return sum(map(is_number, row)) <= 1 and not lacks_a_name
 
 
 def _is_title(row: list[str], body: list[list[str]]) -> bool:
     return _length(row) == 1 and all(other[0] != row[0] for other in body)
 
 
-def _is_header(top: list[str], body: list[list[str]], expected: Iterable[str]) -> bool:
+def _is_header(top: list[str], body: list[list[str]], expected: set[str]) -> bool:
     """Names are text that does not come again in its column. Some may be numbers, if the rest leave no doubt."""
-    top, body = top[: _length(top)], [row for row in body if row != top]
+    top, body = [cell.strip() for cell in top[: _length(top)]], [row for row in body if row != top]
     columns = [{row[j].strip() for row in body if j < len(row)} for j in range(len(top))]
-    words = [j for j, cell in enumerate(top) if is_text(cell)]
-    if not words or any(top[j].strip() in columns[j] for j in words):
+    words, numbers = [j for j, cell in enumerate(top) if is_text(cell)], list(filter(is_number, top))
+    over_numbers = [j for j in words if any(map(is_number, columns[j]))]
+    is_counting = numbers == [str(j) for j in range(len(numbers))]  # pandas' default names
+    if not words:
+        if (is_counting and len(numbers) > 3) or (len(top) > 1 and expected.issuperset(top)):
+            raise ValueError("its first row may be names or data. Say which, with --header or --no-header.")
         return False
-    numbers = [cell.strip() for cell in top if is_number(cell)]
+    if any(top[j] in columns[j] for j in words):  # a label, unless the column is named after one
+        return not numbers and len(over_numbers) > 1
     if not numbers:
         return not _lacks_every_number(top, columns)
-    over_numbers = [j for j in words if columns[j] and all(map(is_number, columns[j]))]
-    is_counting = len(numbers) > 1 and numbers == [str(j) for j in range(len(numbers))]  # pandas' default names
-    is_named = {folded(top[j]) for j in words} & set(map(folded, expected))
-    return bool(len(over_numbers) > len(numbers) or is_counting or is_named)
+    is_named = not {folded(top[j]) for j in words}.isdisjoint(map(folded, expected))
+    return len(over_numbers) > len(numbers) or (is_counting and len(numbers) > 1) or is_named
 
 
 def _lacks_every_number(top: list[str], columns: list[set[str]]) -> bool:

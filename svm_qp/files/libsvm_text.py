@@ -23,8 +23,10 @@ Row = tuple[int, str, str]  # line number, label, pairs
 
 
 def looks_like_libsvm(head: list[str]) -> bool:
-    """Whether some line starts with a pair, or with one word and a pair."""
-    return any(re.match(r"\s*([^\s:,;|#]+\s+)?(qid:\d+\s+)?\d+:[^\s:,;|]+(\s|$)", line) for line in head)
+    """Whether, of the lines that are more than a label, at least half start as LIBSVM text does."""
+    lines = [line for line in head if re.match(r"\s*[^\s#]+?([,;|:]|\s+[^\s#])", line[:200])]
+    starts = sum(1 for line in lines if re.match(r"\s*([^\s:,;|]+\s+)?(qid:\d+\s+)?\d+:[^\s:,;|]+(\s|$)", line))
+    return 2 * starts >= len(lines) > 0
 
 
 def read_libsvm(lines: Iterable[str], first_line: int = 1) -> Dataset:

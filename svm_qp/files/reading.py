@@ -60,7 +60,9 @@ def _read(path: Path, reading: Reading, wanted: Wanted | None) -> Dataset:
             if reading.label is not None or reading.drop or reading.header or reading.decimal == ",":
                 raise ValueError("it is LIBSVM text. --label, --drop, --header and --decimal are for tables.")
             return read_libsvm(chain(head, lines), reading.skip + 1)
-        expected = [*filter(None, [reading.label, *reading.drop]), *(wanted and wanted.names or ())]
+        expected = {name for name in (reading.label, *reading.drop) if name and not name.isdecimal()}
+        if wanted and wanted.names:
+            expected |= {*wanted.names, wanted.source.get("label") or ""}
         layout = find_layout(head, reading, expected)
         columns = for_training(layout, reading) if wanted is None else for_model(layout, reading, wanted)
         body = chain(head[layout.first_line - reading.skip - 1 :], lines)

@@ -106,7 +106,9 @@ def _refuse(texts: list[str], batch: list[Record], first_row: int, marks: _Marks
     at, fault = next((at, fault) for at, fault in enumerate(map(cells.fault, texts)) if fault)
     column = marks.features[at % len(marks.features)]
     remedy = f"Correct it, remove the line, or leave the column out with --drop {column + 1}."
-    if not any(cells.is_number(row[column]) for _, row in batch) and cells.is_text(texts[at]):
+    if "thousands" in fault:
+        remedy = "Save the numbers without it."
+    elif not any(cells.is_number(row[column]) for _, row in batch) and cells.is_text(texts[at]):
         remedy = f"Encode the column as numbers, or use --drop {column + 1}, or --label {column + 1}."
     elif not first_row and at < len(marks.features) and not marks.layout.names:
         remedy += " If the line is a header, pass --header."

@@ -1,0 +1,78 @@
+"""The whole `svm-qp` process, from start to saved model, against LIBSVM reading and training on the same file.
+
+LIBSVM's time is the sum of reading, training and saving, without the start of its process. It runs with its default
+tolerance and a cache as large as ours. With no --data, only --help is timed.
+"""
+
+import lzma
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import svm_qp
+from benchmarks import datasets, tables
+from benchmarks.timing import Timing, timed
+
+# (set, C, gamma), with None for the linear kernel
+CASES = [("a9a", 1, 0.05), ("ijcnn1", 32, 2), ("a9a", 1, None), ("ijcnn1", 1, None)]
+
+# scikit-learn's compiled reader stands in for svm-train's: the Python one in LIBSVM's package is far slower.
+LIBSVM = """
+import sys, time
+from libsvm.svmutil import svm_save_model, svm_train
+from sklearn.datasets import load_svmlight_file
+start = time.perf_counter()
+X, y = load_svmlight_file(sys.argv[1])
+svm_save_model(sys.argv[2], svm_train(y, X, sys.argv[3]))
+print(time.perf_counter() - start)
+"""
+
+
+def svm_qp_command(*arguments: object) -> Timing:
+    command = [sys.executable, "-m", "svm_qp.cli", *map(str, arguments)]
+
+    def run() -> None:
+        subprocess.run(command, check=True, capture_output=True)
+
+    run()  # the first run after installing compiles the loops
+    return timed(run, budget=3)
+
+
+def libsvm(data: Path, model: Path, options: str) -> Timing:
+    output = subprocess.run([sys.executable, "-c", LIBSVM, data, model, options], check=True, capture_output=True)
+    return Timing(float(output.stdout))
+
+
+def compare(name: str, C: float, gamma: float | None, source: Path, folder: Path) -> float:
+    data, our_model, their_model = folder / name, folder / "ours", folder / "theirs"
+    data.write_bytes(lzma.decompress((source / f"{name}.libsvm.xz").read_bytes()))
+    kernel = ["--kernel", "rbf", "--gamma", gamma] if gamma else []
+    ours = svm_qp_command("fit", data, "-C", C, *kernel, "-o", our_model)
+    theirs = libsvm(data, their_model, f"-q -m 2000 -c {C} " + (f"-g {gamma}" if gamma else "-t 0"))
+    their_gap = svm_qp.audit(their_model, *datasets.load(name, source), C=C).certificate.gap
+    tables.row(
+        name,
+        f"RBF, C = {C}, γ = {gamma}" if gamma else f"linear, C = {C}",
+        *(tables.seconds(ours), tables.gap(abs(svm_qp.load(our_model).certificate.gap))),
+        *(tables.seconds(theirs), tables.gap(their_gap)),
+        tables.speedup(theirs, ours),
+    )
+    return theirs.seconds / ours.seconds
+
+
+def main() -> None:
+    options = datasets.parser(__doc__).parse_args()
+    note = f"`svm-qp --help` takes {tables.seconds(svm_qp_command('--help'))}."
+    tables.heading("The command line", ["set", "problem", "svm-qp fit", "gap", "LIBSVM", "gap", "speed-up"], note)
+    with TemporaryDirectory() as folder:
+        speedups = {
+            f"{name} {'RBF' if gamma else 'linear'}": compare(name, C, gamma, options.data, Path(folder))
+            for name, C, gamma in CASES
+            if options.data and datasets.wanted(name, options)
+        }
+    tables.summary(speedups)
+
+
+if __name__ == "__main__":
+    main()
