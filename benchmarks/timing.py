@@ -9,11 +9,13 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 Call = Callable[[], Any]
+RUNS, BUDGET = 5, 0.5
 
 # A server with these imported starts each stoppable process in milliseconds. Missing ones are passed over.
 _PROCESSES = multiprocessing.get_context("forkserver")
@@ -28,13 +30,14 @@ class Timing:
     result: Any = None
     stopped: bool = False
     error: str = ""
+    memory: int = 0  # peak bytes added, where that was measured
 
     @property
     def finished(self) -> bool:
         return not (self.stopped or self.error)
 
 
-def timed(call: Call, runs: int = 5, budget: float = 0.5) -> Timing:
+def timed(call: Call, runs: int = RUNS, budget: float = BUDGET) -> Timing:
     """The best of up to `runs` runs. No further run starts once `budget` seconds are spent."""
     return min(_runs(call, runs, budget), key=lambda timing: timing.seconds)
 
@@ -59,10 +62,30 @@ def _runs(call: Call, runs: int, budget: float) -> Iterator[Timing]:
             return
 
 
-def timed_apart(call: Call, limit: float, runs: int = 5, budget: float = 0.5) -> Timing:
+def timed_apart(call: Call, limit: float) -> Timing:
     """`timed` in a process of its own, stopped if its first run passes `limit` seconds. `call` must pickle."""
-    ours, theirs = _PROCESSES.Pipe()
-    process = _PROCESSES.Process(target=_serve, args=(theirs, call, runs, budget))
+    return _supervised(_PROCESSES, partial(_runs, call, RUNS, BUDGET), limit)
+
+
+def weighed_apart(call: Call, limit: float) -> Timing:
+    """Like `timed_apart`, with the peak memory in place of the result. It forks, so nothing is loaded again."""
+    gc.freeze()  # or the copy's first collection would touch, and so duplicate, every page
+    return _supervised(multiprocessing.get_context("fork"), partial(_weighed_runs, call), limit)
+
+
+def _weighed_runs(call: Call) -> Iterator[Timing]:
+    spent = 0.0
+    for _ in range(3):
+        memory, seconds = peak_memory(lambda: timed(call, runs=1).seconds)
+        yield Timing(seconds, memory=memory)
+        spent += seconds
+        if spent > BUDGET:
+            return
+
+
+def _supervised(processes: Any, runs: Callable[[], Iterator[Timing]], limit: float) -> Timing:
+    ours, theirs = processes.Pipe()
+    process = processes.Process(target=_serve, args=(theirs, runs))
     process.start()
     theirs.close()
     try:
@@ -78,16 +101,16 @@ def timed_apart(call: Call, limit: float, runs: int = 5, budget: float = 0.5) ->
         process.join()
 
 
-def _serve(parent: Connection, call: Call, runs: int, budget: float) -> None:
+def _serve(parent: Connection, runs: Callable[[], Iterator[Timing]]) -> None:
     warnings.simplefilter("ignore")  # a peer that stops early shows it in its gap
     parent.send("started")
-    timings = _runs(call, runs, budget)
+    timings = runs()
     try:
-        best = next(timings)
+        first = next(timings)
     except Exception as error:
-        best = Timing(math.inf, error=type(error).__name__)
+        first = Timing(math.inf, error=type(error).__name__)
     parent.send("ran once")
-    parent.send(min([best, *timings], key=lambda timing: timing.seconds))
+    parent.send(fastest([first, *timings]))
 
 
 def race(entries: Iterable[tuple[str, Call]], limit: float, patience: float = 0.3) -> dict[str, Timing]:
