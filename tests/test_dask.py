@@ -5,9 +5,11 @@ import pickle
 import subprocess
 import sys
 
+import joblib
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.base import clone
 
 import svm_qp
 from svm_qp.kernels import RBF, Polynomial
@@ -249,6 +251,44 @@ def test_prediction_checks_its_input():
         labels.compute()
 
 
+def test_the_estimator_predicts_lazily_and_refuses_to_fit():
+    X, y = blobs(200)
+    y[:60] = np.arange(60) % 2 + 2
+    with pytest.raises(ValueError, match="Use svm_qp.fit"):
+        svm_qp.SVC().fit(chunked(X), y)
+    for labels, shape in ((y > 0, "ovr"), (y, "ovr"), (y, "ovo")):
+        model = svm_qp.SVC(decision_function_shape=shape).fit(X, labels)
+        for method in (model.predict, model.decision_function):
+            lazy = method(chunked(X, (0, 150, 50)))
+            assert lazy.shape == method(X).shape
+            np.testing.assert_allclose(lazy.compute(), method(X), atol=1e-10)
+
+
+def test_saving_and_printing_compute_nothing(tmp_path):
+    X, y = blobs(20_000)
+    solution = svm_qp.solve("primal_qp", chunked(X), chunked(y))
+    with dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed")):
+        solution.save(tmp_path / "model")
+        assert "certified optimal" in repr(solution)
+    assert (tmp_path / "model").stat().st_size < 10_000
+    svm_qp.load(tmp_path / "model").save(tmp_path / "again")
+    loaded = svm_qp.load(tmp_path / "again")
+    assert loaded.certificate == solution.certificate and repr(loaded) == repr(solution)
+    np.testing.assert_array_equal(loaded.decision_function(X), solution.decision_function(X))
+    for use in (lambda: loaded.support, lambda: loaded.slack, loaded.table):
+        with pytest.raises(ValueError, match="saved without its per-row arrays"):
+            use()
+    assert_same(svm_qp.fit(chunked(X), y, warm_start=loaded), X, y)
+    assert svm_qp.fit(X, y, warm_start=loaded).objective == pytest.approx(solution.objective)
+
+
+def test_path():
+    X, y = blobs(8000)
+    lazy, expected = svm_qp.path(chunked(X), y, [0.1, 1]), svm_qp.path(X, y, [0.1, 1])
+    assert [each.objective for each in lazy] == pytest.approx([each.objective for each in expected])
+    assert f" {len(expected[1].support)} " in repr(lazy)
+
+
 def test_dask_is_imported_only_for_dask_input():
     code = "import sys, svm_qp; svm_qp.fit([[0], [1]], [0, 1]).predict([[2]]); assert 'dask' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -281,6 +321,18 @@ def test_verify_on_a_cluster(client):
     assert_same(report.solutions["dual_qp"], X, y)
 
 
+def test_the_estimators_run_on_a_cluster_through_joblib(client):
+    X, y = blobs(150)
+    y[:50] = 2
+    for model, jobs in ((svm_qp.SVC(n_jobs=-1), 3), (svm_qp.SVCCV(C=[1, 10], gamma=[0.1, 1], cv=2, n_jobs=-1), 4)):
+        expected = clone(model).set_params(n_jobs=None).fit(X, y)
+        with distributed.get_task_stream(client) as stream, joblib.parallel_config("dask", client=client):
+            model.fit(X, y)
+        assert len(stream.data) >= jobs
+        np.testing.assert_allclose(model.decision_function(X), expected.decision_function(X), atol=1e-8)
+    np.testing.assert_array_equal(model.cv_results_["mean_test_score"], expected.cv_results_["mean_test_score"])
+
+
 def on_disk(folder, X, y, chunks, fatal_read=None):
     """X and y from files, with a log of the reads. The worker that makes the fatal read of chunk 0 dies of it."""
     for i, part in enumerate(np.split(np.column_stack([X, y]), chunks)):
@@ -309,10 +361,8 @@ def test_few_passes_and_few_bytes(client, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(client, "gather", counting)
         solution = svm_qp.fit(*on_disk(tmp_path, X, y, 8))
-        solution.save(tmp_path / "model")
     assert 3 <= max(log.stat().st_size for log in tmp_path.glob("*.log")) <= 15
     assert 0 < sum(received) < 8 * len(y) / 2  # far less than even one number a row
-    np.testing.assert_array_equal(svm_qp.load(tmp_path / "model").decision_function(X), solution.decision_function(X))
     assert_same(solution, X, y)
 
 

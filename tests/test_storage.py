@@ -120,15 +120,6 @@ def test_index_and_column_names_are_kept(index, path):
     assert (round_trip(solution, path).predict(table.iloc[:, ::-1]) == solution.predict(X)).all()
 
 
-def test_lazy_rows_are_written_without_being_joined(path, monkeypatch):
-    da = pytest.importorskip("dask.array")
-    solution, sizes, compute = svm_qp.fit(X, y), [], da.Array.compute
-    monkeypatch.setattr(da.Array, "compute", lambda self, **options: sizes.append(self.size) or compute(self))
-    replace(solution, alpha=da.from_array(solution.alpha, chunks=5)).save(path)
-    assert max(sizes) == 5
-    assert_same(solution, svm_qp.load(path))
-
-
 def test_what_cannot_be_saved_is_refused_and_the_old_file_stays(path):
     path.write_text("old")
     with pytest.raises(ValueError, match="holds no code"):

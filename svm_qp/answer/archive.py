@@ -17,6 +17,8 @@ from numpy.lib import format as npy
 from scipy import sparse
 
 from svm_qp.answer import archive_pandas
+from svm_qp.answer.absent import Absent
+from svm_qp.base.arrays import is_lazy
 
 _AS_TEXT: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
     "float": (float, str, float),  # inf and NaN, which JSON lacks
@@ -49,8 +51,10 @@ def pack(value: Any, archive: ZipFile) -> Any:
         return {"objects": pack((value.ravel().tolist(), value.shape), archive)}
     if isinstance(value, np.generic):
         return {"scalar": _write_array(np.asarray(value), archive)}
-    if isinstance(value, np.ndarray) or hasattr(value, "blocks"):
+    if isinstance(value, np.ndarray):
         return {"array": _write_array(value, archive)}
+    if is_lazy(value) or isinstance(value, Absent):  # one value per row of data that no single machine holds
+        return {"absent": [int(length) for length in value.shape]}
     if isinstance(value, datetime.timedelta):
         return {"timedelta": [value.days, value.seconds, value.microseconds]}
     for kind, (home, write, _) in _AS_TEXT.items():
@@ -74,6 +78,8 @@ def unpack(value: Any, archive: ZipFile) -> Any:
     match kind, unpack(content, archive):
         case "array", name:
             return _read_array(name, archive)
+        case "absent", shape:
+            return Absent(shape)
         case "scalar", name:
             return _read_array(name, archive)[()]
         case "objects", (items, shape):
@@ -99,14 +105,7 @@ def member(name: str) -> ZipInfo:
 def _write_array(values: Any, archive: ZipFile) -> str:
     name = f"{len(archive.filelist)}.npy"
     with archive.open(member(name), "w", force_zip64=True) as file:
-        if isinstance(values, np.ndarray):
-            npy.write_array(file, values, allow_pickle=False)
-        else:  # a Dask array, which may not fit in memory
-            values = values.rechunk(dict.fromkeys(range(1, values.ndim), -1))
-            layout = {"descr": npy.dtype_to_descr(values.dtype), "fortran_order": False}
-            npy.write_array_header_1_0(file, {**layout, "shape": tuple(map(int, values.shape))})
-            for block in range(values.numblocks[0]):
-                file.write(np.asarray(values.blocks[block], dtype=values.dtype).tobytes())
+        npy.write_array(file, values, allow_pickle=False)
     return name
 
 

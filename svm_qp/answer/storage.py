@@ -36,7 +36,7 @@ PLAIN = (
 
 
 def save(solution: Solution, path: str | os.PathLike[str]) -> None:
-    """Write the whole solution, or nothing. Lazy per-row arrays are written a chunk at a time."""
+    """Write the whole solution, or nothing. Per-row arrays that are on a cluster stay there, and are left out."""
     boundary, scaling = solution.boundary, solution.boundary.scaling
     content = {
         **_pick(solution, PLAIN),

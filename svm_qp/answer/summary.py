@@ -1,4 +1,4 @@
-"""How a Solution prints. Per-row arrays are only counted and summed, so lazy ones are never gathered."""
+"""How a Solution prints. Per-row arrays are counted only if they are in memory: printing starts no cluster work."""
 
 import math
 from html import escape
@@ -47,11 +47,13 @@ def _heading(solution: "Solution") -> str:
 
 
 def _lines(solution: "Solution") -> Lines:
-    lines = [("problem", _problem(solution)), *_certificate(solution.certificate), *_plane(solution), *_rows(solution)]
-    if is_textbook_optimum(solution):
-        lines += _meaning(solution)
-    elif not solution.certificate.ok:
-        lines += _worst_rows(solution)
+    lines = [("problem", _problem(solution)), *_certificate(solution.certificate), *_plane(solution)]
+    if isinstance(solution.alpha, np.ndarray):
+        lines += _rows(solution)
+        if is_textbook_optimum(solution):
+            lines += _meaning(solution)
+        elif not solution.certificate.ok:
+            lines += _worst_rows(solution)
     return lines + [("note", note) for note in solution.notes]
 
 
@@ -131,8 +133,6 @@ def _meaning(solution: "Solution") -> Lines:
 
 def _worst_rows(solution: "Solution") -> Lines:
     residuals = kkt_residuals(solution)
-    if not isinstance(residuals, np.ndarray):
-        return []
     worst = [row for row in np.argsort(-residuals, kind="stable")[:3] if residuals[row] > solution.certificate.tol]
     return [
         (

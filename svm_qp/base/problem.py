@@ -53,7 +53,7 @@ class Problem:
             return np.asarray(self.X.T @ factors)
         assert self.rows is not None
         rows = replace(self.rows, origin=None)
-        return sum(rows.sweep(lambda block, part: (None, part @ block.X), rows.split(factors))[1])
+        return np.sum(rows.sweep(lambda block, part: (None, part @ block.X), rows.split(factors))[1], axis=0)
 
     def in_memory(self) -> "Problem":
         """A problem on Dask rows, with those rows brought here."""
@@ -114,9 +114,9 @@ def _lazy_problem(X: Any, y: Any, C: float, kernel: Kernel, sample_weight: Any) 
             "A Dask collection can be fitted only with the linear kernel: any other needs all pairs of rows. "
             "Map the features first and fit those, or fit on a sample in memory. Prediction takes any kernel."
         )
+    matrix, signs, weights, classes, rows = check_rows(X, y, sample_weight)
     names = tuple(X.columns) if hasattr(X, "columns") else None
-    X, signs, weights, classes, rows = check_rows(X, y, sample_weight)
-    return Problem(X, signs, weights, C, kernel, classes, rows, None, None, names)
+    return Problem(matrix, signs, weights, C, kernel, classes, rows, None, None, names)
 
 
 def _features(X: Any, kernel: Kernel) -> Any:

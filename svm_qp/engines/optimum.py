@@ -78,7 +78,7 @@ def _run(problem: Problem, effort: Effort, watch: Watch, start: Solution | None)
 
 def _warm_alpha(problem: Problem, start: Solution | None) -> Array | None:
     """Feasible multipliers from an earlier answer on these rows, or on the first of them."""
-    if start is None:
+    if start is None or not isinstance(start.alpha, np.ndarray):  # on a cluster, or not saved
         return None
     count = min(len(problem.y), len(start.alpha))
     alpha, earlier = np.zeros(len(problem.y)), np.asarray(start.alpha[:count])

@@ -1,8 +1,10 @@
 """`SVC`: scikit-learn's interface over `fit`."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from svm_qp.answer.frozen import read_only
-from svm_qp.base.arrays import Array, is_sparse
+from svm_qp.base.arrays import Array, is_lazy, is_sparse
 from svm_qp.base.errors import ConvergenceError
 from svm_qp.base.threads import cores
 from svm_qp.engines.optimum import Effort
@@ -113,6 +115,11 @@ class SVC(ClassifierMixin, BaseEstimator):
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[Training, Kernel]:
         vars(self).pop("solutions_", None)  # a fit that fails must not leave the old answer under new columns
+        if is_lazy(X):
+            raise ValueError(
+                "SVC keeps its support vectors, so it needs X in memory, not a Dask collection. Use svm_qp.fit, which "
+                "fits one with the linear kernel, or pass a sample of it, or X.compute() if that fits."
+            )
         rows = check_rows(self, X, objects=parameters.is_function(self.kernel), reset=True)
         training = check_training(X, rows, y, sample_weight, self.class_weight)
         kernel = parameters.fitted_kernel(self, rows, training.sample_weight)
@@ -182,6 +189,10 @@ class SVC(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> Array:
         """f(x), of shape (rows,) for two classes. For more it is (rows, classes), or (rows, pairs) with "ovo"."""
+        if is_lazy(X):
+            check_is_fitted(self)
+            width = len(self.solutions_ if self.decision_function_shape == "ovo" else self.classes_)
+            return _by_chunk(self, SVC.decision_function, X, np.empty((0, width) if len(self.classes_) > 2 else 0))
         values = self._pair_values(X)
         if len(self.classes_) == 2:
             return values[:, 0]
@@ -189,11 +200,20 @@ class SVC(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Array:
         """The class that wins the most pairs. A tie goes to the first, or with `break_ties` to the more confident."""
+        if is_lazy(X):
+            check_is_fitted(self)
+            return _by_chunk(self, SVC.predict, X, self.classes_[:0])
         values, count = self._pair_values(X), len(self.classes_)
         if count == 2:
             return self.classes_[(values[:, 0] >= 0).astype(np.intp)]
         scores = pairs.class_scores(values, count) if self.break_ties else pairs.votes(values >= 0, count)
         return self.classes_[scores.argmax(axis=1)]
+
+
+def _by_chunk(model: SVC, method: Callable[[SVC, Any], Array], X: Any, like: Array) -> Any:
+    from svm_qp.base.cluster.scoring import by_chunk
+
+    return by_chunk(partial(method, copy(model)), X, like)  # a copy, as the model may be refitted before this runs
 
 
 def _fit_pair(

@@ -42,7 +42,7 @@ class Path(Sequence[Solution]):
     def __repr__(self) -> str:
         lines = [f"{'C':>10} {'objective':>12} {'margin':>10} {'support':>8} {'at bound':>8} {'gap':>8}"]
         for s in self:
-            counts = f"{len(s.support):8} {np.count_nonzero(at_bound(s)):8}"
+            counts = f"{int((s.alpha > 0).sum()):8} {int(at_bound(s).sum()):8}"
             lines.append(f"{s.C:10.4g} {s.objective:12.6g} {s.margin:10.4g} {counts} {abs(s.certificate.gap):8.0e}")
         return "\n".join(lines)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import itemgetter
 from typing import Any
 from uuid import uuid4
 
@@ -79,18 +80,21 @@ def _listed(column: Column) -> Any:
     return _bag(mapped("summary", lambda value: [value], column))
 
 
-def fetch(*columns: Column) -> tuple[list, ...]:
-    """Bring the columns' values here, in one pass."""
-    return dask.compute(*map(_listed, columns), optimize_graph=False)
+def fetch(column: Column) -> list:
+    """Bring a column's values here."""
+    return _listed(column).compute(optimize_graph=False)
 
 
-def keep_and_fetch(kept: Column, fetched: Column) -> tuple[Column, list]:
-    """In one pass, leave a mapped column on the workers and bring another here.
+def keep_and_fetch(*columns: Column) -> list[tuple[Column, list]]:
+    """One pass over columns of pairs. Each pair's first stays on its worker, and its second comes here.
 
     The scheduler remembers how each kept value was made, and makes it again if its worker is lost.
     """
-    held, summaries = dask.persist(_bag(kept), _listed(fetched), optimize_graph=False)
-    return Column.of(held), summaries.compute(optimize_graph=False)
+    kept = [_bag(mapped("entry", itemgetter(0), pairs)) for pairs in columns]
+    sent = [_listed(mapped("brief", itemgetter(1), pairs)) for pairs in columns]
+    held = dask.persist(*kept, *sent, optimize_graph=False)
+    summaries = dask.compute(*held[len(kept) :], optimize_graph=False)
+    return list(zip(map(Column.of, held[: len(kept)]), summaries, strict=True))
 
 
 def by_rows(collection: Any) -> Any:

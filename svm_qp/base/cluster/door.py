@@ -9,11 +9,13 @@ import numpy as np
 
 from svm_qp.base import checks
 from svm_qp.base.arrays import Array, Matrix, far_origin, is_lazy, is_sparse, spread_sample, stack, stored
-from svm_qp.base.cluster.columns import Column, as_array, by_rows, fetch, in_chunks, mapped
+from svm_qp.base.cluster.columns import Column, as_array, by_rows, fetch, in_chunks, keep_and_fetch, mapped
 from svm_qp.base.cluster.rows import DaskRows
 from svm_qp.base.rows import Block
 
 LABELS = 100  # reported by a chunk. If y is not a label at all, its distinct values are as many as its rows.
+
+_Look = Callable[[Any, int], tuple[Any, Any]]
 
 
 class Checked(NamedTuple):
@@ -59,20 +61,20 @@ def check_rows(X: Any, y: Any, sample_weight: Any) -> Checked:
         checks.check_length("y", sum(found["y"].sizes), count)
         distinct = checks.distinct_labels(np.concatenate(found["y"].findings))
         classes = checks.check_classes(distinct, all(len(each) <= LABELS for each in found["y"].findings))
-        signs = _aligned(partial(_signs, classes), found["y"], sizes)
+        signs = _aligned(found["y"], sizes, _signs, [each[-1] == classes[1] for each in found["y"].findings])
     else:
         labels = checks.check_labels(y, count)
         classes = checks.check_classes(checks.distinct_labels(labels))
         signs = in_chunks(labels == classes[1], sizes).persist() * 2.0 - 1.0
     if "sample_weight" in found:
         checks.check_length("sample_weight", sum(found["sample_weight"].sizes), count)
-        weights = _aligned(_weights, found["sample_weight"], sizes)
+        weights = _aligned(found["sample_weight"], sizes, np.asarray)
     elif sample_weight is None:
         weights = as_array(partial(checks.check_weights, None), sizes, sizes=sizes, like=np.empty(0))
     else:
         weights = in_chunks(checks.check_weights(sample_weight, count), sizes).persist()
     if sample_weight is not None:
-        totals = fetch(mapped("totals", _class_totals, Column.of(signs), Column.of(weights)))[0]
+        totals = fetch(mapped("totals", _class_totals, Column.of(signs), Column.of(weights)))
         checks.check_class_weights(np.sum(totals, axis=0), classes)
     samples, marks, nbytes = zip(*features.findings, strict=True)
     blocks = mapped("block", _block, features.column, Column.of(signs), Column.of(weights), marks)
@@ -83,60 +85,61 @@ def check_rows(X: Any, y: Any, sample_weight: Any) -> Checked:
 
 
 def _inspect(columns: dict[str, Column]) -> dict[str, _Chunks]:
-    """Check every chunk, or raise the first one's error."""
-    sample_rows = max(1, 32 // len(columns["X"].keys))
-    looks = {"X": partial(_look_at_features, sample_rows), "y": _look_at_labels, "sample_weight": _look_at_weights}
-    reports = fetch(*(mapped("check", partial(_try, looks[name]), column) for name, column in columns.items()))
+    """Check every chunk, or raise the first one's error. Labels and weights are small, and stay on the workers."""
+    looks: dict[str, _Look] = {"y": _look_at_labels, "sample_weight": _look_at_weights}
+    looks["X"] = partial(_look_at_features, max(1, 32 // len(columns["X"].keys)))
+    reports = keep_and_fetch(*(mapped("check", partial(_try, looks[name]), each) for name, each in columns.items()))
     found = {}
-    for (name, column), report in zip(columns.items(), reports, strict=True):
+    for (name, column), (kept, report) in zip(columns.items(), reports, strict=True):
         sizes, findings = zip(*report, strict=True)
         for i in [i for i, finding in enumerate(findings) if isinstance(finding, ValueError)][:1]:
             # Only now is it known where the chunk starts. Look again, for the row's number among all rows.
             again = mapped("check", partial(_try, looks[name]), column.take([i]), [sum(sizes[:i])])
-            error = fetch(again)[0][0][1]
+            [(_, [(_, error)])] = keep_and_fetch(again)
             raise error if isinstance(error, ValueError) else findings[i]
         filled = np.flatnonzero(sizes)
-        found[name] = _Chunks(column.take(filled), [sizes[i] for i in filled], [findings[i] for i in filled])
         if name == "X" and not len(filled):
             raise ValueError("X has no rows. Pass one row per sample.")
+        source = column if name == "X" else kept
+        found[name] = _Chunks(source.take(filled), [sizes[i] for i in filled], [findings[i] for i in filled])
     return found
 
 
-def _try(look: Callable[[Any, int], Any], part: Any, first_row: int = 0) -> tuple[int, Any]:
-    """A chunk's size, and its finding or its error. Raised, the first error to arrive would hide earlier rows'."""
+def _try(look: _Look, part: Any, first_row: int = 0) -> tuple[Any, tuple[int, Any]]:
+    """What to keep of a chunk, its size, and its finding or error. Raised, a later chunk's error could come first."""
     try:
-        return part.shape[0], look(part, first_row) if part.shape[0] else None
+        kept, finding = look(part, first_row) if part.shape[0] else (None, None)
     except ValueError as error:
-        return part.shape[0], ValueError(str(error))  # without the traceback, which holds the chunk
+        kept, finding = None, ValueError(str(error))  # without the traceback, which holds the chunk
+    return kept, (part.shape[0], finding)
 
 
-def _look_at_features(sample_rows: int, part: Any, first_row: int) -> _Features:
+def _look_at_features(sample_rows: int, part: Any, first_row: int) -> tuple[None, _Features]:
     X = checks.check_matrix(part, first_row=first_row)
-    return _Features(spread_sample(X, sample_rows).copy(), _mark(X), stored(X) * (12 if is_sparse(X) else 8))
+    return None, _Features(spread_sample(X, sample_rows).copy(), _mark(X), stored(X) * (12 if is_sparse(X) else 8))
 
 
-def _look_at_labels(part: Any, first_row: int) -> Array:
-    return checks.distinct_labels(checks.check_labels(part, len(part), first_row))[: LABELS + 1].copy()
+def _look_at_labels(part: Any, first_row: int) -> tuple[Array, Array]:
+    """Which rows have the chunk's last label, and its distinct labels."""
+    labels = checks.check_labels(part, len(part), first_row)
+    distinct = checks.distinct_labels(labels)
+    return labels == distinct[-1], distinct[: LABELS + 1].copy()
 
 
-def _look_at_weights(part: Any, first_row: int) -> None:
-    checks.check_weights(part, len(part), first_row)
+def _look_at_weights(part: Any, first_row: int) -> tuple[Array, None]:
+    return checks.check_weights(part, len(part), first_row), None
 
 
-def _signs(classes: Array, part: Any) -> Array:
-    return (np.asarray(part).reshape(-1) == classes[1]) * 2.0 - 1.0
+def _signs(is_last: Array, last_is_positive: bool) -> Array:
+    return (is_last == last_is_positive) * 2.0 - 1.0
 
 
-def _weights(part: Any) -> Array:
-    return checks.check_weights(part, len(part))
+def _class_totals(signs: Array, weights: Array) -> Array:
+    return np.bincount(signs > 0, weights, 2)
 
 
-def _class_totals(signs: Array, weights: Array) -> tuple[float, float]:
-    return weights @ (signs < 0), weights @ (signs > 0)
-
-
-def _aligned(convert: Callable[[Any], Array], chunks: _Chunks, sizes: Sequence[int]) -> Any:
-    return in_chunks(as_array(convert, chunks.column, sizes=chunks.sizes, like=np.empty(0)), sizes)
+def _aligned(chunks: _Chunks, sizes: Sequence[int], convert: Callable[..., Array], *columns: Any) -> Any:
+    return in_chunks(as_array(convert, chunks.column, *columns, sizes=chunks.sizes, like=np.empty(0)), sizes)
 
 
 def _mark(X: Matrix) -> Array:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -36,8 +35,7 @@ class DaskRows(Rows):
         return int(min(self.count * self.row_bytes / SAMPLE, 32))
 
     def sweep(self, function: Callable[..., tuple[Any, Any]], *columns: Any) -> tuple[Any, list]:
-        pairs = mapped("sweep", partial(visit, function, self.origin), self.blocks, *columns)
-        return keep_and_fetch(mapped("entry", itemgetter(0), pairs), mapped("brief", itemgetter(1), pairs))
+        return keep_and_fetch(mapped("sweep", partial(visit, function, self.origin), self.blocks, *columns))[0]
 
     def derive(self, function: Callable[..., Any], *columns: Any) -> Any:
         return mapped("derive", function, *columns)
@@ -53,7 +51,7 @@ class DaskRows(Rows):
 
     def gather(self) -> Block:
         self.check_fits(self.count)
-        return join_blocks(fetch(mapped("gather", partial(visit, _same, self.origin), self.blocks))[0])
+        return join_blocks(fetch(mapped("gather", partial(visit, _same, self.origin), self.blocks)))
 
     def check_fits(self, count: float) -> None:
         """Refuse to bring this many rows to the client, if they are too large."""
