@@ -85,7 +85,7 @@ def local_client(workers: int, folder: Path) -> Iterator[CountingClient]:
 
 
 def warm_up() -> None:
-    """Imports and compiled code are a cost per process, and are reported elsewhere."""
+    """Load the modules and the compiled code, which is a cost per process and not per fit."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(20_000, FEATURES))
     y = X[:, 0] + rng.normal(size=len(X)) > 0
@@ -99,18 +99,25 @@ def peak_bytes() -> int:
     return 1024 * next(int(line.split()[1]) for line in lines if line.startswith("VmHWM"))
 
 
+def processor_seconds(client: Client) -> np.ndarray:
+    """Used so far by all workers, and by the client."""
+    return np.array([sum(client.run(time.process_time).values()), time.process_time()])
+
+
 def fit_exactly(folder: Path, sizes: list[int], client: CountingClient) -> tuple[svm_qp.Solution, float]:
     """Print a row of costs."""
     (folder / "X.log").write_text("")
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    busy = processor_seconds(client)
     client.received, start = 0, time.perf_counter()
     solution = svm_qp.fit(*collections(folder, sizes), C=C)
     seconds, received = time.perf_counter() - start, client.received
+    times = map(tables.seconds, (seconds, *(processor_seconds(client) - busy)))
     peaks = client.run(peak_bytes)
     memory = map(tables.megabytes, (received, peak_bytes(), max(peaks.values())))
     passes = tables.figure((folder / "X.log").stat().st_size / len(sizes))
     gap = tables.gap(abs(solution.certificate.gap))
-    tables.row(f"{sum(sizes):,}", len(peaks), tables.seconds(seconds), passes, *memory, gap)
+    tables.row(f"{sum(sizes):,}", len(peaks), *times, passes, *memory, gap)
     return solution, seconds
 
 
@@ -151,7 +158,8 @@ def main() -> None:
     parser.add_argument("--scratch", type=Path, help="a folder on disk with room for the data (default: temporary)")
     parser.add_argument("--no-peer", action="store_true", help="leave out the comparison with dask-ml")
     options = parser.parse_args()
-    columns = ["rows", "workers", "time", "passes", "sent to client", "client peak", "worker peak", "gap"]
+    columns = ["rows", "workers", "time", "workers' CPU", "client's CPU", "passes", "sent to client"]
+    columns += ["client peak", "worker peak", "gap"]
     note = f"{FEATURES} features from .npy files. Each worker has one thread and {WORKER_MEMORY}."
     tables.heading("Dask", columns, f"{note} The client's process also holds the scheduler.")
     comparison: list[tuple[Any, ...]] = []
