@@ -23,8 +23,10 @@ from svm_qp.engines.smo import INDEX_BITS, optimise_pairs
 from svm_qp.kernels import Linear
 
 NEWCOMERS = 128  # rows at a bound that a working set takes in, for each direction
+ROOM = INDEX_BITS + 1 - 2 * NEWCOMERS  # for free rows
 WHOLE = 512  # up to this many rows, the working set is all of them
-HANDOVER = 1e-3  # the error at which pivots are cheaper than more of SMO
+HANDOVER = 1e-3  # the error at which pivots are cheaper than more of SMO, with few free rows
+INNER = 0.03  # the share of its error that a working set is left with
 STEPS = 10  # of SMO, per row of a working set
 PATIENCE = 4
 ROUNDS = 300
@@ -81,13 +83,10 @@ def _opening(problem: Problem, start: Solution | None) -> tuple[Array, Array]:
     if start is None:
         return y.copy(), np.zeros(len(y))
     alpha, scores, bound = start.alpha, start.functional_margin * y - start.boundary.offset, start.alpha >= start.upper
-    if alpha @ bound > FOLLOW * alpha.sum():
+    if alpha @ bound > alpha.sum() / 2:
         growth = problem.C / start.C
         alpha, scores = np.where(bound, problem.upper, np.minimum(alpha * growth, problem.upper)), scores * growth
     return y - scores, alpha * y
-
-
-FOLLOW = 0.5
 
 
 def _largest(values: Array, rows: Array, count: int) -> Array:
@@ -101,8 +100,7 @@ def _working_set(state: State, b: float, gains: Array) -> Array:
         return (state.low < state.high).nonzero()[0]
     held, rises = gains > -np.inf, state.beta < state.high
     parts = [_largest(gains, (held & side).nonzero()[0], NEWCOMERS) for side in (rises, ~rises)]
-    room = INDEX_BITS + 1 - len(parts[0]) - len(parts[1])
-    return np.sort(np.concatenate([*parts, _largest(np.abs(state.votes - b), state.free(), room)]))
+    return np.sort(np.concatenate([*parts, _largest(np.abs(state.votes - b), state.free(), ROOM)]))
 
 
 def _approach(kept: KeptTiles, state: State, watch: Watch) -> None:
@@ -111,22 +109,20 @@ def _approach(kept: KeptTiles, state: State, watch: Watch) -> None:
     gains, best, waited = np.empty(len(beta)), math.inf, 0
     while True:
         b, unrest, error = pivots.survey(*state, gains)
+        crowd = max(1.0, len(state.free()) / 1000) ** 2  # what a pivot would cost, and so what SMO is worth
         # While the rows at a bound are worse off than the free ones, SMO is moving them, and is not stuck.
         stuck = error > best / 2 and (unrest > error / 4 or error < 30 * HANDOVER)
-        best, waited = min(best, error), waited + (1 if stuck else 8 / len(beta))
-        if not error > HANDOVER or waited >= PATIENCE or watch.expired():
+        best, waited = min(best, error), waited + (1 / crowd if stuck else 8 / len(beta))
+        if not error > HANDOVER / crowd or waited >= PATIENCE or watch.expired():
             return
         rows = _working_set(state, b, gains)
         block, scratch = np.empty((len(rows), len(rows)), np.float32), np.empty((3, len(rows)), np.float32)
         submatrix(kept.table, kept.slots(rows), rows, block)
         before, after, errors = beta[rows], beta[rows], (votes[rows] - b).astype(np.float32)
-        goal = HANDOVER / 4 if len(beta) <= WHOLE else max(HANDOVER / 4, INNER * error)
+        goal = max(HANDOVER / crowd / 4, INNER * error * (len(beta) > WHOLE))
         optimise_pairs(block, errors, after, low[rows], high[rows], goal, STEPS * len(rows), scratch)
         beta[rows] = after
         state.recount(kept, rows, before)
-
-
-INNER = 0.03
 
 
 def _settle(kept: KeptTiles, state: State, watch: Watch) -> float:

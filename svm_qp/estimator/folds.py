@@ -12,8 +12,10 @@ from svm_qp.base.arrays import Array
 from svm_qp.base.errors import ConvergenceError
 from svm_qp.base.threads import cores
 from svm_qp.estimator import pairs, parameters
+from svm_qp.estimator.inputs import Training, check_rows
 from svm_qp.estimator.rounds import CountingWatch, Fitted
 from svm_qp.estimator.svc import SVC
+from svm_qp.kernels import Function, Kernel, Precomputed
 
 FAILURES = (ValueError, ConvergenceError)  # such as a fold with one class, or with no hard margin
 
@@ -47,16 +49,17 @@ def score_fold(
     columns = train if parameters.is_precomputed(model.kernel) else None
     with cores:
         try:
-            models = _fit_along(model, Cs, sample.take(train, columns))
+            training, kernel = model._prepare(*sample.take(train, columns))
+            models = _fit_along(model, Cs, training, kernel)
         except FAILURES as error:
-            return [Outcome(error)] * len(Cs)
+            return [Outcome(error.with_traceback(None))] * len(Cs)
         fit_time, held_out = (perf_counter() - began) / len(Cs), sample.take(test, columns)
+        _foresee([m for m in models if isinstance(m, SVC)], training, held_out.X)
         return [Outcome(m) if isinstance(m, Exception) else _scored(m, held_out, score, fit_time) for m in models]
 
 
-def _fit_along(model: SVC, Cs: Sequence[float], sample: Sample) -> list[SVC | Exception]:
+def _fit_along(model: SVC, Cs: Sequence[float], training: Training, kernel: Kernel) -> list[SVC | Exception]:
     effort = parameters.check_parameters(model)
-    training, kernel = model._prepare(*sample)
     rows, shared = pairs.pair_rows(training), pairs.share_gram(training, Cs[0], kernel, effort.cache_bytes)
     fits: list[list[Fitted]] = [[] for _ in Cs]
     errors: dict[float, Exception] = {}
@@ -74,6 +77,24 @@ def _fit_along(model: SVC, Cs: Sequence[float], sample: Sample) -> list[SVC | Ex
         model.C = C
         models.append(errors.get(C) or copy(model)._adopt(training, rows, found))
     return models
+
+
+def _foresee(models: Sequence[SVC], training: Training, X: Any) -> None:
+    """Give every model its answer for the held-out rows, from one pass over their kernel values."""
+    if len(models) < 2 or models[0].solutions_[0].boundary.w is not None:
+        return
+    kernel, size, classes = models[0].kernel_, len(training.labels), np.arange(len(training.classes))
+    keys = [classes.repeat(model.n_support_) * size + model.support_ for model in models]
+    union = np.flatnonzero(np.bincount(np.concatenate(keys)))
+    signed = np.zeros((len(models), len(classes) - 1, len(union)))
+    for table, own, model in zip(signed, keys, models, strict=True):
+        table[:, np.searchsorted(union, own)] = model._signed
+    vectors = union % size if isinstance(kernel, Precomputed) else training.X[union % size]
+    rows = check_rows(models[0], X, objects=isinstance(kernel, Function), reset=False)
+    sums = pairs.kernel_sums(kernel, rows, vectors, np.bincount(union // size, minlength=len(classes)), signed)
+    for model, values in zip(models, sums, strict=True):
+        values += [solution.b for solution in model.solutions_]
+        model._foreseen = X, values
 
 
 def _scored(model: SVC, held_out: Sample, score: Callable[..., Any], fit_time: float) -> Outcome:

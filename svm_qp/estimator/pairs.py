@@ -126,22 +126,26 @@ def plane_values(solutions: Sequence[Solution], X: Any) -> Array:
 
 
 def kernel_sums(kernel: Kernel, X: Any, vectors: Any, counts: Array, signed: Array) -> Array:
-    """Every pair's Σ α·y·k(vector, x), of shape (rows, pairs). Each kernel value is computed once."""
+    """Every pair's Σ α·y·k(vector, x), of shape (models, rows, pairs). Each kernel value is computed once.
+
+    `signed` has one table of `lay_out` for each of some models on the same vectors.
+    """
     first, second = np.triu_indices(len(counts), 1)
     columns = np.split(np.arange(counts.sum()), np.cumsum(counts)[:-1])
-    sums = np.empty((X.shape[0], len(first)))
-    width = max(len(counts) ** 2, signed.shape[1] if isinstance(kernel, Function | Precomputed) else X.shape[1])
-    for span in spans(X.shape[0], max(256, 2**22 // width)):
+    sums, factors = np.empty((len(signed), X.shape[0], len(first))), np.concatenate(signed).T
+    width = len(factors) if isinstance(kernel, Function | Precomputed) else min(X.shape[1], 1024)
+    for span in spans(X.shape[0], max(256, 2**22 // max(width, len(counts) * factors.shape[1]))):
         part = np.asarray(X[span], float) if isinstance(X, np.memmap) else X[span]
         tiles = kernel.tiles(part[:, vectors] if isinstance(kernel, Precomputed) else part, vectors)
-        shares = np.zeros((len(counts), part.shape[0], len(signed)))
+        shares = np.zeros((len(counts), part.shape[0], factors.shape[1]))
         for share, own in zip(shares, columns, strict=True):
 
             def add(down: slice, across: slice, tile: Array, share: Array = share, own: Array = own) -> None:
-                share[down] += tile @ signed[:, own[across]].T
+                share[down] += tile @ factors[own[across]]
 
             tiles.each(np.arange(part.shape[0]), own, np.float64, add)
-        sums[span] = (shares[first, :, second - 1] + shares[second, :, first]).T
+        shares = shares.reshape(len(counts), part.shape[0], len(signed), -1)
+        sums[:, span] = (shares[first, :, :, second - 1] + shares[second, :, :, first]).T
     return sums
 
 

@@ -146,6 +146,7 @@ class SVC(ClassifierMixin, BaseEstimator):
         self.intercept_ = np.array([self._sign * solution.b for solution in solutions])
         self.n_iter_ = np.array([fitted.rounds for fitted in fits], np.int32)
         self.fit_status_ = int(not all(solution.certificate.ok for solution in solutions))
+        self._foreseen: tuple[Any, ...] = ()  # in a search, the held-out rows and their `_pair_values`
         self.shape_fit_ = training.X.shape
         return self
 
@@ -179,12 +180,14 @@ class SVC(ClassifierMixin, BaseEstimator):
         """Each pair's f(x), of shape (rows, pairs), positive for its second class."""
         check_is_fitted(self)
         parameters.check_voting(self)
+        if self._foreseen and X is self._foreseen[0]:
+            return self._foreseen[1].copy()
         X = check_rows(self, X, objects=isinstance(self.kernel_, Function), reset=False)
         if len(self.solutions_) == 1 and not isinstance(self.kernel_, Precomputed):
             return self.solutions_[0].boundary(X)[:, None]
         if all(solution.boundary.w is not None for solution in self.solutions_):
             return pairs.plane_values(self.solutions_, X)
-        sums = pairs.kernel_sums(self.kernel_, X, self._vectors, self.n_support_, self._signed)
+        sums = pairs.kernel_sums(self.kernel_, X, self._vectors, self.n_support_, self._signed[None])[0]
         return sums + self._sign * self.intercept_
 
     def decision_function(self, X: Any) -> Array:

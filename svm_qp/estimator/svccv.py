@@ -143,7 +143,8 @@ class SVCCV(ClassifierMixin, BaseEstimator):
         settings = [_setting(model) for model in models]
         leaders = [settings.index(setting) for setting in settings]
         keys = [(leader, fold) for leader in sorted(set(leaders)) for fold in range(len(folds))]
-        score = partial(_score, self.scorer_, sample.weights is not None and _takes_weights(self.scorer_))
+        score: Any = partial(_score, self.scorer_, sample.weights is not None and _takes_weights(self.scorer_))
+        score = _accuracy if self.scoring in (None, "accuracy") else score
         jobs = ((models[leader], Cs, sample, *folds[fold], score) for leader, fold in keys)
         done = counted(run_jobs(score_fold, jobs, self.n_jobs), len(keys), "kernels × folds", self.progress)
         found = dict(zip(keys, done, strict=True))
@@ -197,3 +198,11 @@ def _takes_weights(scorer: Any) -> bool:
 
 def _score(scorer: Any, weighted: bool, model: SVC, sample: Sample) -> Any:
     return scorer(model, sample.X, sample.y, **({"sample_weight": sample.weights} if weighted else {}))
+
+
+def _accuracy(model: SVC, sample: Sample) -> float:
+    """scikit-learn's accuracy, without its checks of the labels, which take as long as a fit along the path."""
+    right = model.predict(sample.X) == sample.y
+    if not (len(right) if sample.weights is None else sample.weights.sum()):
+        raise ValueError("A held-out fold has no rows with weight, so it has no accuracy. Use other folds.")
+    return float(np.average(right, weights=sample.weights))
