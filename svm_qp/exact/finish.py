@@ -1,7 +1,8 @@
 """The exact finish, applied to a claim."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -22,26 +23,34 @@ from svm_qp.exact.spaces import NARROW, FeatureSpace, KernelSpace, Space
 NEAR = 3.0  # a row this many times the worst violation from the margin may yet reach it
 
 
-def settle(space: Space, box: Box, start: Point | None, aim: Aim, patience: int) -> Point:
-    """Newton steps from the start. With no start, or if `patience` steps are too few, the interior point gives one."""
+def _attempts(space: Space, box: Box, start: Point | None, aim: Aim, patience: int) -> Iterator[Point]:
+    """Newton runs, from the cheapest to the most patient."""
     count = len(box.y)
     narrow = isinstance(space, FeatureSpace) and space.X.shape[1] <= 8 * NARROW
+    if narrow or count <= max(space.largest_factor / 2, 1500):  # an interior point factors every row at each step
+        if start is not None:
+            yield (start := newton(space, box, start, replace(aim, steps=patience)))
+        with suppress(FloatingPointError):
+            yield newton(space, box, interior_point(space, box), replace(aim, steps=300))
+        space.forget()
+        aim = replace(aim, steps=1000)
+    yield newton(space, box, start or Point(np.zeros(count), space.combine(np.zeros(count)), 0.0), aim)
+
+
+def settle(space: Space, box: Box, start: Point | None, aim: Aim, patience: int) -> Point:
+    """Newton steps from the start. With no start, or if `patience` steps are too few, the interior point gives one."""
+    points = []
     with np.errstate(all="ignore"):  # overflow ends the iteration, and the certificate then fails
-        point = start or Point(np.zeros(count), space.combine(np.zeros(count)), 0.0)
-        if narrow or count <= max(space.largest_factor / 2, 1500):
-            if start is not None:
-                point = newton(space, box, start, replace(aim, steps=patience))
+        for point in _attempts(space, box, start, aim, patience):
+            points.append(point)
             if not point.error or space.watch.expired():
-                return point
-            try:
-                inner = newton(space, box, interior_point(space, box), replace(aim, steps=300))
-            except FloatingPointError:
-                inner = point
-            if not inner.error:
-                return inner
-            space.forget()
-            return min(inner, newton(space, box, point, replace(aim, steps=1000)), key=lambda each: each.error)
-        return newton(space, box, point, aim)
+                break
+        best = min(points, key=lambda point: point.error)
+        if aim.find_overlap is not None and (box.y * (box.target - space.scores(best.w) - best.b)).max() >= 1:
+            proof = None if space.watch.expired() else aim.find_overlap(1.0 * (box.high > box.low))
+            if proof is not None:  # the multipliers pointed to the wrong rows
+                raise Overlap(proof)
+    return best
 
 
 def box_of(block: Block, C: float) -> Box:

@@ -86,7 +86,7 @@ def measure(
     beta: Array, low: Array, high: Array, error: Array, ease: Array, side: Array
 ) -> tuple[float, float, float, float, float, float]:
     """Set `side` from β, and give the worst KKT violation, Σ|β|, Σβ, the hinge loss, the largest |β|/ease, and
-    the room that the free rows have to their upper bound."""
+    the room that the rows on the margin have to their upper bound."""
     violation = mass = total = loss = force = room = 0.0
     for i in range(len(beta)):
         value, miss = beta[i], error[i]
@@ -96,7 +96,7 @@ def measure(
             violation = abs(miss)
         if miss != 0:
             loss += miss * bound
-        if side[i] == 0:
+        if side[i] == 0 or abs(miss) < 1e-11:
             room += high[i] - low[i] - abs(value)
         if abs(value) > force * ease[i]:
             force = abs(value) / ease[i]

@@ -43,7 +43,8 @@ class _Round(NamedTuple):
 
 def newton(space: Space, box: Box, start: Point, aim: Aim, lifted: bool = False) -> Point:
     """Iterate until no margin is off by more than rounding, or until the aim or the time says to stop."""
-    ease, side = _ease(box.weights), np.empty(len(box.y), np.int8)
+    ease = np.ones(len(box.y)) if math.isinf(box.high.max()) else _ease(box.weights)
+    side = np.empty(len(box.y), np.int8)
     last = _Round(replace(start, beta=box.clip(start.beta)), False, 0)
     best, stale, previous, suspicion, steps = replace(last.point, error=math.inf), 0, math.inf, 1e3, 0
     for _ in range(ROUNDS):
@@ -67,8 +68,9 @@ def newton(space: Space, box: Box, start: Point, aim: Aim, lifted: bool = False)
         if space.factor_is_dear:  # the last digits would cost more than they are worth
             floor = max(floor, 1e-3 * space.watch.tol * mass / (mass + room))
         exact = last.settled and unrest <= 1e-17 and violation <= floor
-        if exact or (stale >= 3 and best.error < 1e-10 + 64 * noise):
-            final, lift = replace(point if exact else best, error=0.0), 1.25 * noise + min(violation, best.error)
+        if exact or (stale >= 3 and best.error < (1e-9 if stale >= 8 else 0) + 64 * noise):
+            final = replace(point if exact else best, error=0.0)
+            lift = min(max(1.25 * noise, 0.02 * space.watch.tol), 16 * noise) + min(violation, best.error)
             if lifted or not 0.02 * space.watch.tol * mass < room * lift < math.inf:
                 return final
             # Aim just outside the margin: under a huge C, a row that rounding leaves inside would dominate the loss.
@@ -85,6 +87,8 @@ def newton(space: Space, box: Box, start: Point, aim: Aim, lifted: bool = False)
             stiffness = _stiffer(space, stiffness, last, force, noise)
         if stiffness != point.stiffness:
             space.forget()
+        if violation <= 4 * noise and unrest > 1e-17:  # chasing rounding in the margins would keep w from Σβφ
+            error[side == 0] = 0
         try:
             last = _round(space, box, replace(point, stiffness=stiffness), ease, error, side, noise, aim.steps - steps)
         except FloatingPointError:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from svm_qp.base.arrays import Array, Matrix, is_sparse, spans, stored
+from svm_qp.base.arrays import Array, Matrix, dense, is_sparse, spans, stored
 from svm_qp.base.definite import cholesky
 from svm_qp.base.threads import in_parallel
 from svm_qp.exact.loops import add_outer_products
@@ -55,6 +55,8 @@ def normal_solver(X: Matrix, free: Array, stiffness: Array) -> Solve:
         matrix += other
     matrix.ravel()[: -1 : width + 2] += 1
     factor = damped_cholesky(matrix.copy)
+    if (len(free) + width) * width <= 2**16 and (factor.diagonal() ** 2 < 1e-12 * matrix.diagonal()).any():
+        return _orthogonal_solver(dense(rows), stiffness)
 
     def solve(drift: Array, error: Array, excess: float) -> tuple[Array, float, Array]:
         pull, right = stiffness * error, np.empty(width + 1)
@@ -62,6 +64,24 @@ def normal_solver(X: Matrix, free: Array, stiffness: Array) -> Solve:
         solved = lapack.dpotrs(factor, right, 1)[0]
         dw, db = solved[:width], float(solved[width])
         return dw, db, pull - stiffness * (rows @ dw + db)
+
+    return solve
+
+
+def _orthogonal_solver(rows: Array, stiffness: Array) -> Solve:
+    """The same system as least squares, by QR, which does not square a condition number that is already large."""
+    (count, width), roots, shares = rows.shape, np.sqrt(stiffness), stiffness / stiffness.sum()
+    centre = shares @ rows  # about this point, db drops out
+    centred = rows - centre
+    Q, R = np.linalg.qr(np.concatenate([centred * roots[:, None], np.eye(width)]))
+
+    def solve(drift: Array, error: Array, excess: float) -> tuple[Array, float, Array]:
+        level = float(shares @ error)
+        wanted = np.concatenate([roots * (error - level), drift - excess * centre])
+        reached = wanted @ Q
+        dw, change = lapack.dtrtrs(R, reached)[0], roots * (wanted - Q @ reached)[:count]
+        db = level + excess / stiffness.sum() - centre @ dw
+        return dw, float(db), change - shares * (excess + change.sum())
 
     return solve
 

@@ -95,6 +95,11 @@ def certified(job: Job) -> Solution:
         raise uncertified(_as_it_stopped(job, outcome.attempt), cause)
     if not outcome.solution.certificate.ok:
         raise uncertified(outcome.solution)
+    # The certificate is that of a C. For a reduced hull, that C must also be the one that μ stands for.
+    if math.isfinite(job.mu):
+        mismatch = abs(float(outcome.solution.alpha.sum()) * job.mu / (2 * job.problem.C) - 1)
+        if not mismatch <= job.options.tol:
+            raise uncertified(outcome.solution, "No C within float64 gives this mu. Raise nu, or standardise X.")
     return outcome.solution
 
 

@@ -15,5 +15,7 @@ def test_nothing_is_wrong_and_nearly_all_is_solved(route):
             verdict, detail = assess(problem, name, attempt(problem, name))
             assert verdict not in FAULTS, f"seed {problem.seed}, {name}: {verdict}: {detail}"
             if verdict not in GOOD:
+                assert problem.kernel_name != "linear" and "float64" in detail, f"seed {problem.seed}: {detail}"
                 unsolved[problem.seed] = detail
-    assert len(unsolved) <= 1, unsolved
+    # Both known ones need more than float64: C·k(x, x) is 1e12 in seed 74, and seed 15's nu stands for C = 2e11.
+    assert set(unsolved) <= {15, 74}, unsolved
