@@ -21,7 +21,10 @@ def executed(path):
     manager = AsyncKernelManager(kernel_name="python3", kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     notebook = nbformat.read(path, as_version=4)
     client = nbclient.NotebookClient(notebook, manager, timeout=600, record_timing=False, coalesce_streams=True)
-    return client.execute(cleanup_kc=True)
+    client.execute(cleanup_kc=True)
+    for cell in code_cells(notebook):  # a progress bar that wiped itself leaves a line of blanks
+        cell.outputs = [output for output in cell.outputs if not output.get("text", "").isspace()]
+    return notebook
 
 
 def code_cells(notebook):
