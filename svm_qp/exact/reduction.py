@@ -61,17 +61,32 @@ def reduce_rows(
         cuts = np.cumsum([len(block.y) for block in groups])[:-1]
         densities = np.split(density(guess.alpha, small.weights, C), cuts)
         spread = partial(_spread, rows, members, small.weights, cuts, C)
-        refine = partial(_split_groups, w=guess.w, b=guess.b, C=C, slack=slack)
+        refine = partial(_split_groups, w=guess.w, b=guess.b, C=C, slack=slack, brief=np.isfinite(rows.room))
         members, splits = rows.sweep(refine, members, densities, quotas)
         misplaced = sum(split.misplaced for split in splits)
         yield Round(guess, misplaced, sum(split.loss for split in splits), spread)
         if not misplaced:
             return
-        groups = [old if split.groups is None else split.groups for old, split in zip(groups, splits, strict=True)]
+        groups = [_renewed(old, split) for old, split in zip(groups, splits, strict=True)]
         inherited = [
             d if split.groups is None else d[split.parents] for d, split in zip(densities, splits, strict=True)
         ]
         alpha = np.concatenate([d * block.weights for d, block in zip(inherited, groups, strict=True)])
+
+
+def _new_groups(parents: Array) -> Array:
+    """Those that are only a part of their parent."""
+    return np.flatnonzero(np.bincount(parents)[parents] > 1)
+
+
+def _renewed(old: Block, split: _Split) -> Block:
+    if split.groups is None or split.parents is None:
+        return old
+    if len(split.groups.y) == len(split.parents):
+        return split.groups
+    places = split.parents.copy()
+    places[_new_groups(split.parents)] = len(old.y) + np.arange(len(split.groups.y))
+    return join_blocks([old, split.groups]).take(places)
 
 
 class _Members(NamedTuple):
@@ -131,6 +146,7 @@ def _split_groups(
     b: float,
     C: float,
     slack: float,
+    brief: bool,
 ) -> tuple[_Members, _Split]:
     shortfall, labels = _shortfall(block, w, b), members.labels
     loss = float(np.maximum(shortfall, 0) @ np.ascontiguousarray(block.weights))
@@ -150,6 +166,8 @@ def _split_groups(
     members, groups = _regrouped(block, keys, 2 * len(densities), distance, min(quota, 2 * len(wrong) + quota // 8))
     parents = np.empty(len(groups.y), np.intp)
     parents[members.labels] = labels
+    if brief:  # the summary crosses a network, so leave out the groups that were sent before
+        groups = groups.take(_new_groups(parents))
     return members, _Split(groups, parents, len(wrong), loss)
 
 
