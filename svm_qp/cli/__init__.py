@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that --help answers at once."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -14,6 +16,12 @@ from svm_qp.cli.proofs import solve, verify
 
 class Commands(click.Group):
     """Turns the library's errors into a message and an exit status."""
+
+    def __call__(self, *arguments: Any, **settings: Any) -> Any:
+        # A third of a short run would go on searching the imported libraries for garbage, as they load and at exit.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
+        return super().__call__(*arguments, **settings)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)

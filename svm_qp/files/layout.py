@@ -61,7 +61,7 @@ def find_layout(head: list[str], reading: Reading, expected: set[str]) -> Layout
     while start + 1 < len(rows) and _is_above_table(rows[start][1], rows[start + 1][1], length):
         start += 1
     (line, top), body = rows[start], [row for _, row in rows[start + 1 :]]
-    has_header = _is_header(top, body, expected) if reading.header is None else reading.header
+    has_header = _is_header(top, body[: 20 + 2**16 // len(top)], expected) if reading.header is None else reading.header
     for number, row in rows[:start]:
         if not (has_header or is_comment(row) or _is_title(row, body)):
             raise ValueError(
