@@ -37,6 +37,11 @@ def _attempts(space: Space, box: Box, start: Point | None, aim: Aim, patience: i
     yield newton(space, box, start or Point(np.zeros(count), space.combine(np.zeros(count)), 0.0), aim)
 
 
+def _separates(space: Space, box: Box, point: Point) -> bool:
+    shortfall = box.y * (box.target - space.scores(point.w) - point.b)
+    return bool(shortfall.max(where=box.high > box.low, initial=0) + space.noise(point.w, point.b) < 0.5)
+
+
 def settle(space: Space, box: Box, start: Point | None, aim: Aim, patience: int) -> Point:
     """Newton steps from the start. With no start, or if `patience` steps are too few, the interior point gives one."""
     points = []
@@ -46,7 +51,7 @@ def settle(space: Space, box: Box, start: Point | None, aim: Aim, patience: int)
             if not point.error or space.watch.expired():
                 break
         best = min(points, key=lambda point: point.error)
-        if aim.find_overlap is not None and (box.y * (box.target - space.scores(best.w) - best.b)).max() >= 1:
+        if aim.find_overlap is not None and not _separates(space, box, best):
             proof = None if space.watch.expired() else aim.find_overlap(1.0 * (box.high > box.low))
             if proof is not None:  # the multipliers pointed to the wrong rows
                 raise Overlap(proof)
