@@ -34,7 +34,8 @@ def assert_same(a, b):
     """Field by field through the classes, so that a new field that is not saved fails here."""
     if is_dataclass(a):
         for field in fields(a):
-            assert_same(getattr(a, field.name), getattr(b, field.name))
+            if field.name != "margin_rows":  # training data, left out on purpose
+                assert_same(getattr(a, field.name), getattr(b, field.name))
     elif isinstance(a, dict):
         assert list(a) == list(b)
         assert_same(tuple(a.values()), tuple(b.values()))

@@ -10,6 +10,7 @@ import numpy as np
 from svm_qp.answer.boundary import Boundary
 from svm_qp.answer.certificate import Norms, Tally, balance, certify, combine, tally
 from svm_qp.answer.solution import Solution
+from svm_qp.answer.uniqueness import keep_margin_rows
 from svm_qp.base.arrays import ROUNDOFF, Array, Matrix, spread_sample
 from svm_qp.base.problem import Problem
 from svm_qp.base.rows import Block, upper_bounds
@@ -68,6 +69,7 @@ def judge(
         hull_points=_hull_points(problem, survey),
         index=problem.index,
         feature_names=problem.feature_names,
+        margin_rows=keep_margin_rows(problem.X, survey.margins) if certificate.ok else None,
     )
 
 

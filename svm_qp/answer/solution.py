@@ -58,6 +58,8 @@ class Solution:
     feature_names: tuple[Any, ...] | None = None
     notes: tuple[str, ...] = ()
     source: Mapping[str, Any] = field(default_factory=dict)  # how the command line read the training file
+    # The rows on the margin, which tell whether α is unique. They are training data, and `save` leaves them out.
+    margin_rows: tuple[Array, Any] | None = None
 
     def __post_init__(self) -> None:
         state = vars(self)

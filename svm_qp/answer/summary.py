@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from svm_qp.answer.table import ROLES, kkt_residuals, role_codes
-from svm_qp.answer.uniqueness import alpha_is_unique, is_textbook_optimum
+from svm_qp.answer.table import ROLES, is_edited, kkt_residuals, role_codes
+from svm_qp.answer.uniqueness import alpha_is_unique, is_exact, is_textbook_optimum
 from svm_qp.base.arrays import Array
 from svm_qp.kernels import Function, Linear
 
@@ -42,12 +42,14 @@ def _typed(text: str) -> str:
 
 def _heading(solution: "Solution") -> str:
     proof = solution.certificate
-    verdict = "certified optimal" if is_textbook_optimum(solution) else "checked in part"
-    return f"{solution.formulation} ({solution.solver}): {verdict if proof.ok else 'NOT certified'}"
+    verdict = "checked in part" if math.isnan(proof.gap) else "certified optimal"
+    name = "edited " * is_edited(solution) + solution.formulation
+    return f"{name} ({solution.solver}): {verdict if proof.ok else 'NOT certified'}"
 
 
 def _lines(solution: "Solution") -> Lines:
-    lines = [("problem", _problem(solution)), *_certificate(solution.certificate), *_plane(solution)]
+    lines = [("problem", _problem(solution)), ("objective", _objective(solution))]
+    lines += [*_certificate(solution.certificate), *_plane(solution)]
     if isinstance(solution.alpha, np.ndarray):
         lines += _rows(solution)
         if is_textbook_optimum(solution):
@@ -63,18 +65,23 @@ def _problem(solution: "Solution") -> str:
     if isinstance(kernel, Function):
         name = f"kernel {getattr(kernel.function, '__name__', type(kernel.function).__name__)}"
     penalty = f"C = {solution.C:g}" if math.isfinite(solution.C) else "hard margin"
-    return f"{len(solution.y):,} rows, {positive} (+) against {negative} (−), {name}, {penalty}"
+    units = ", on standardised features" * (solution.boundary.scaling is not None)
+    return f"{len(solution.y):,} rows, {positive} (+) against {negative} (−), {name}, {penalty}{units}"
+
+
+def _objective(solution: "Solution") -> str:
+    proof = solution.certificate
+    if is_edited(solution):  # its objective may be one to maximise
+        bounds = f", and the optimum lies between {proof.dual:.10g} and {proof.primal:.10g}"
+        return f"{solution.value:.10g}" + bounds * (not math.isnan(proof.dual))
+    return f"{proof.primal:.10g}, and the optimum is at least {max(proof.dual, 0):.10g}"
 
 
 def _certificate(proof: "Certificate") -> Lines:
-    if math.isnan(proof.dual):
-        lines = [("objective", f"{proof.primal:.10g}")]
-    else:
-        lines = [("objective", f"{proof.primal:.10g}, and the optimum is at least {proof.dual:.10g}")]
     gap = "not checked" if math.isnan(proof.gap) else f"{abs(proof.gap):.1e}"
     if proof.rounding > max(abs(proof.gap), proof.tol):
         gap += f", and rounding could hide {proof.rounding:.0e}"
-    lines.append(("gap", f"{gap} (tol {proof.tol:g})"))
+    lines = [("gap", f"{gap} (tol {proof.tol:g})")]
     figures = {name.replace("_", " "): figure for name, figure in proof.residuals.items()}
     groups = {
         "holds": [f"{name} {figure:.0e}" for name, figure in figures.items() if figure <= proof.tol],
@@ -113,8 +120,8 @@ def _rows(solution: "Solution") -> Lines:
     if unknown:
         return lines
     text = f"{support:,} vectors" + f", {at_bound:,} of them at α = C" * math.isfinite(solution.C)
-    if is_textbook_optimum(solution):
-        verdicts = {True: "α is unique", False: "α is not unique", None: "alpha_is_unique(X) tells if α is unique"}
+    if is_exact(solution):
+        verdicts = {True: "α is unique", False: "α is not unique", None: "α may not be unique: ask alpha_is_unique(X)"}
         text += f"; {verdicts[alpha_is_unique(solution, limit=QUICK_GRAM_ROWS)]}"
     return [*lines, ("support", text)]
 

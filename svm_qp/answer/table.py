@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from svm_qp.answer.training import training_rows
 from svm_qp.base.arrays import Array
 
 if TYPE_CHECKING:
@@ -15,11 +16,16 @@ OUTSIDE, ON, INSIDE, MISCLASSIFIED = range(4)
 ON_MARGIN = 1e-8
 
 
+def is_edited(solution: "Solution") -> bool:
+    """Whether the problem was changed, which shows as a textbook condition that is not checked."""
+    return any(map(math.isnan, (solution.certificate.gap, *solution.certificate.residuals.values())))
+
+
 def role_codes(solution: "Solution") -> Array:
     """Each row's place relative to the margin, as a position in ROLES. Misclassified agrees with `predict`."""
     margins, proof = solution.functional_margin, solution.certificate
     distance = abs(margins - 1)
-    on = distance <= ON_MARGIN
+    on = distance <= (100 if is_edited(solution) else 1) * ON_MARGIN  # edits get no exact finish
     if proof.ok:  # a multiplier between its bounds pins its row to the margin, as nearly as tol can tell
         on = on | (solution.alpha > 0) & (solution.alpha < solution.upper) & (distance <= math.sqrt(proof.tol))
     wrong = (margins < 0) | (margins == 0) & (solution.y < 0)
@@ -27,13 +33,13 @@ def role_codes(solution: "Solution") -> Array:
 
 
 def kkt_residuals(solution: "Solution") -> Array:
-    """Each row's part in the certificate's residuals, on their relative scale; NaN if they were not checked.
+    """Each row's part in the certificate's residuals, on their relative scale; NaN for an edited problem.
 
     It is the largest of: (α·(margin − 1)₊ + γ·ξ)/objective, α's distance from [0, C] over Σα, and for a hard
     margin the shortfall 1 − margin.
     """
     alpha, upper, shortfall = solution.alpha, solution.upper, 1 - solution.functional_margin
-    if math.isnan(solution.certificate.gap):
+    if is_edited(solution):
         return shortfall * math.nan
     boxed = np.minimum(np.maximum(alpha, 0), upper)
     outside_box = abs(alpha - boxed) / (float(boxed.sum()) or 1.0)
@@ -65,7 +71,8 @@ def row_table(solution: "Solution", X: Any = None) -> Any:
     if (table["weight"] == 1).all():
         del table["weight"]
     if X is not None:
-        table = table.join(_features(solution, X), rsuffix="_feature")
+        features = _features(solution, X).rename(columns={name: f"{name}_feature" for name in columns})
+        table = pd.concat([table, features], axis=1)
     if solution.index is not None:
         table.index = solution.index
     table.attrs["feature_names"] = solution.feature_names
@@ -74,8 +81,6 @@ def row_table(solution: "Solution", X: Any = None) -> Any:
 
 def _features(solution: "Solution", X: Any) -> Any:
     import pandas as pd
-
-    from svm_qp.answer.training import training_rows
 
     rows = training_rows(solution, X)
     if hasattr(rows, "nnz"):

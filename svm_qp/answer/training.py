@@ -17,7 +17,13 @@ def in_model_units(solution: "Solution", X: Any) -> tuple["Solution", Any]:
     scaling = solution.boundary.scaling
     if scaling is None:
         return solution, X
-    return replace(solution, boundary=replace(solution.boundary, scaling=None)), scaling(training_rows(solution, X))
+    names = solution.feature_names or [f"x{j + 1}" for j in range(len(scaling.scale))]
+    plain = replace(
+        solution,
+        boundary=replace(solution.boundary, scaling=None),
+        feature_names=tuple(f"{name}, standardised" for name in names),
+    )
+    return plain, scaling(training_rows(solution, X))
 
 
 def training_rows(solution: "Solution", X: Any, sample: int = 200) -> Any:

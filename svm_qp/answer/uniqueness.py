@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from svm_qp.answer.table import ON, role_codes
-from svm_qp.base.arrays import Array, dense, is_sparse
+from svm_qp.answer.table import ON, is_edited, role_codes
+from svm_qp.base.arrays import Array, dense, is_sparse, stored
+from svm_qp.base.copies import first_copies
 from svm_qp.base.definite import gram_factor
 from svm_qp.kernels import RBF, Linear, Precomputed, RationalQuadratic
 
@@ -18,17 +19,33 @@ if TYPE_CHECKING:
     from svm_qp.answer.solution import Solution
 
 GRAM_ROWS = 4000
+KEPT_VALUES = 2**16
+NEAR = 1e-6
 DEPENDENT = 1e-7  # a Gram matrix resolves directions only to the root of the roundoff
 
 
 def is_textbook_optimum(solution: "Solution") -> bool:
-    """Certified, and by the gap: the facts about optima do not carry over to an edited problem."""
-    return solution.certificate.ok and not math.isnan(solution.certificate.gap)
+    """The facts about optima do not carry over to an edited problem."""
+    return solution.certificate.ok and not is_edited(solution)
+
+
+def is_exact(solution: "Solution") -> bool:
+    """Whether every α between its bounds has its row on the margin. A loose tol certifies answers where not."""
+    free = (solution.alpha > 0) & (solution.alpha < solution.upper)
+    return is_textbook_optimum(solution) and not (free & (abs(solution.functional_margin - 1) > NEAR)).any()
+
+
+def keep_margin_rows(X: Any, margins: Any) -> tuple[Array, Any] | None:
+    """The numbers and features of the rows on the margin, if they are few and in memory."""
+    if not isinstance(margins, np.ndarray):
+        return None
+    numbers = np.flatnonzero((margins > 1 - NEAR) & (margins < 1 + NEAR))
+    return (numbers, X[numbers]) if len(numbers) * stored(X) <= KEPT_VALUES * len(margins) else None
 
 
 def alpha_is_unique(solution: "Solution", X: Any = None, limit: int = GRAM_ROWS) -> bool | None:
     """None where that takes rows that are not at hand, or a Gram matrix of more than `limit` rows."""
-    if not is_textbook_optimum(solution):
+    if not is_exact(solution):
         return None
     on = (role_codes(solution) == ON) & (solution.upper > 0)
     rises, falls = on & (solution.alpha < solution.upper), on & (solution.alpha > 0)
@@ -46,26 +63,29 @@ def alpha_is_unique(solution: "Solution", X: Any = None, limit: int = GRAM_ROWS)
     if rows is None:
         return None
     direction = np.asarray(rises * 1.0 - falls)[members] * np.asarray(solution.y)[members]  # of δ·y; 0 is either
-    if isinstance(solution.kernel, RBF | RationalQuadratic):
-        return not _copies_can_trade(rows, direction)
+    if rows.ndim == 2 and _copies_can_trade(rows, direction):
+        return False
+    if isinstance(solution.kernel, RBF | RationalQuadratic):  # strictly definite: only copies are dependent
+        return True
     features = _features(solution, rows, members, limit)
     return None if features is None else not _can_move(features, direction)
 
 
 def _kept_rows(solution: "Solution", members: Array) -> Any:
-    """These rows, if they are all among the support vectors that the solution keeps for prediction."""
-    vectors, kept = solution.boundary.vectors, np.flatnonzero(solution.alpha)
-    if vectors is None or isinstance(solution.kernel, Precomputed) or not np.isin(members, kept).all():
-        return None
-    if not np.array_equal(np.asarray(solution.boundary.coefficients), (solution.alpha * solution.y)[kept]):
-        return None  # a w that came from another solver is expanded in other rows
-    return vectors[np.searchsorted(kept, members)]
+    """These rows, if the solution has them all: as its margin rows, or as the support vectors of a kernel."""
+    if solution.margin_rows is not None:
+        kept, vectors = solution.margin_rows
+    else:
+        kept, vectors = np.flatnonzero(solution.alpha), solution.boundary.vectors
+        if vectors is None or isinstance(solution.kernel, Precomputed):
+            return None
+        if not np.array_equal(np.asarray(solution.boundary.coefficients), (solution.alpha * solution.y)[kept]):
+            return None  # a w that came from another solver is expanded in other rows
+    return vectors[np.searchsorted(kept, members)] if np.isin(members, kept).all() else None
 
 
 def _copies_can_trade(rows: Any, direction: Array) -> bool:
-    """Under a strictly definite kernel, only identical rows are dependent."""
-    from svm_qp.base.copies import first_copies
-
+    """Whether one of some identical rows can rise while another falls."""
     groups = first_copies(rows)
     size, up, down = (np.bincount(groups, which) for which in (None, direction >= 0, direction <= 0))
     return bool(((size > 1) & (up > 0) & (down > 0)).any())
@@ -78,7 +98,7 @@ def _features(solution: "Solution", rows: Any, members: Array, limit: int) -> Ar
         rows = rows if isinstance(kernel, Linear) else kernel.features(rows)  # type: ignore[union-attr]
         if is_sparse(rows):
             rows = rows[:, np.unique(rows.indices)]
-        if rows.shape[1] <= limit and math.prod(rows.shape) <= limit**2:
+        if rows.shape[1] <= max(len(members), 100) and math.prod(rows.shape) <= limit**2:
             rows = dense(rows) - dense(rows[[0]]).astype(float)
             sizes = np.abs(rows).max(axis=0)
             return rows / np.where(sizes > 0, sizes, 1)
@@ -90,14 +110,14 @@ def _features(solution: "Solution", rows: Any, members: Array, limit: int) -> Ar
 
 
 def _can_move(features: Array, direction: Array) -> bool:
-    from scipy.linalg import orth
+    from scipy.linalg import qr
     from scipy.optimize import nnls
 
     columns = np.column_stack([features, np.ones(len(features))]).T
     columns /= np.linalg.norm(columns, axis=0)
     free = direction == 0
-    span = orth(columns[:, free], rcond=DEPENDENT) if free.any() else columns[:, :0]
-    if span.shape[1] < free.sum():
+    span, triangle, _ = qr(columns[:, free], mode="economic", pivoting=True)
+    if np.count_nonzero(np.abs(triangle.diagonal()) > DEPENDENT) < free.sum():
         return True
     if free.all():
         return False

@@ -33,7 +33,12 @@ def convergence(solutions: Solution | Mapping[str, Solution], *, ax: Axes | None
         times, primal, dual = np.transpose(solution.history)
         with np.errstate(all="ignore"):
             gaps = np.clip(np.nan_to_num(1 - dual / primal, nan=1.0), FLOOR, 1)
-        look = {"color": colour, "marker": marker, "markersize": 4, "markevery": None if len(times) < 40 else 0.05}
+        look: dict[str, Any] = {
+            "color": colour,
+            "marker": marker,
+            "markersize": 4,
+            "markevery": None if len(times) < 40 else 0.05,
+        }
         # The space keeps matplotlib from hiding a name that starts with an underscore.
         ax.plot(times, gaps, label=f"{' ' * str(name).startswith('_')}{name}", **look)
     for tol in {solution.certificate.tol for solution in solutions.values()}:

@@ -14,8 +14,8 @@ from svm_qp.plot import style
 from svm_qp.plot.plane import draw_levels
 from svm_qp.plot.view import feature_space_view, frame, has_features, input_view
 
-CORNERS = 120
-FINENESS = 1e-4  # of the hull's extent: far below a pixel
+CORNERS = 80
+FINENESS = 3e-4  # of the hull's extent: below a pixel
 
 
 def hulls(solution: Solution, X: Any, *, ax: Axes | None = None, legend: bool = True) -> Axes:
@@ -42,6 +42,7 @@ def hulls(solution: Solution, X: Any, *, ax: Axes | None = None, legend: bool = 
     style.class_dots(ax, solution, view.points)
     draw_levels(ax, solution, view, low, high)
     nearest = []
+    look: dict[str, Any]
     for sign, mass, colour in zip((-1, 1), masses, style.CLASS_COLOURS, strict=True):
         rows = (y == sign) & (upper > 0)
         points, caps = view.points[rows], np.minimum(upper[rows] / mass, 1)
@@ -95,5 +96,6 @@ def _furthest(points: Array, caps: Array, direction: Array) -> Array:
     depth = points @ -direction
     needed = min(len(points), math.ceil(1 / caps.min()))
     rows = np.argpartition(depth, needed - 1)[:needed]
-    rows = rows[np.argsort(depth[rows])]
+    if np.ptp(caps[rows]):  # with equal caps only the last row's share differs, and it is in place
+        rows = rows[np.argsort(depth[rows])]
     return np.diff(np.minimum(np.cumsum(caps[rows]), 1), prepend=0) @ points[rows]

@@ -15,10 +15,10 @@ from svm_qp.plot.view import View, feature_names, feature_space_view, frame, has
 
 SLACK_LINES = 300
 RINGS = {
-    ON: ("support, on the margin", "o", style.INK),
-    INSIDE: ("support, inside it", "s", style.GREEN),
-    MISCLASSIFIED: ("support, misclassified", "D", style.VERMILION),
-    OUTSIDE: ("support, outside it", "p", style.PURPLE),  # only in an answer that is not optimal
+    ON: ("support: on margin", "o", style.INK),
+    INSIDE: ("support: inside", "s", style.GREEN),
+    MISCLASSIFIED: ("support: wrong side", "D", style.VERMILION),
+    OUTSIDE: ("support: outside", "p", style.PURPLE),  # only in an answer that is not optimal
 }
 
 
@@ -26,7 +26,7 @@ def boundary(solution: Solution, X: Any, *, ax: Axes | None = None, legend: bool
     """The training rows X, the boundary and its margins, the support vectors by role, and their slacks.
 
     Two features are drawn as they are, and one against f(x). Any other rows are seen in feature space, edge-on to
-    the boundary. Past 300 slacks, the largest 300 would hide the rows, so none is drawn.
+    the boundary. More than 300 slacks would hide the rows, and are left out.
 
     >>> from svm_qp import fit
     >>> X = [[0, 0], [1, 2], [3, 1]]
@@ -77,7 +77,7 @@ def draw_levels(ax: Axes, solution: Solution, view: View, low: Array, high: Arra
         look: dict[str, Any] = {"linestyles": "dashed" if level else "solid", "linewidths": 0.9 if level else 1.5}
         if f.min() < level < f.max() and np.ptp(f) > 1e-9:
             curve = ax.contour(across, up, f, [level], colors=style.INK, zorder=5, **look)
-            curves[level] = curve.get_paths()[0].vertices
+            curves[level] = np.asarray(curve.get_paths()[0].vertices)
             ax.plot([], [], color=style.INK, linestyle=look["linestyles"], linewidth=look["linewidths"], label=label)
     return curves
 

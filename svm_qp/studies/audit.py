@@ -1,6 +1,5 @@
 """`audit`: someone else's answer, judged and not improved."""
 
-import math
 import os
 from collections.abc import Mapping
 from dataclasses import replace
@@ -84,7 +83,7 @@ def _completed(stated: Stated) -> tuple[Claim, tuple[str, ...]]:
         alpha = _strongest_multipliers(problem)
         notes += ("The model has no α. Those shown give the best lower bound; w and b are the model's own.",)
     if rows is not None and w is None:
-        w = sum(rows.sweep(lambda block, part: (None, (part * block.y) @ block.X), rows.split(alpha))[1])
+        w = np.sum(rows.sweep(lambda block, part: (None, (part * block.y) @ block.X), rows.split(alpha))[1], axis=0)
     if b is None:
         notes += ("The model has no b. The one shown is the best for its w.",)
         return Claim(alpha, best_intercept(_scores(problem, alpha, w), y, problem.upper), w), notes
@@ -108,6 +107,6 @@ def _strongest_multipliers(problem: Problem) -> Array:
     from svm_qp.engines.optimum import Effort, optimum
 
     try:
-        return optimum(problem, Effort(), Watch(math.inf)).alpha
+        return optimum(problem, Effort(), Watch()).alpha
     except NotSeparableError:  # no plane is feasible, and the certificate will say that of this one
         return np.zeros(len(problem.y))

@@ -10,20 +10,21 @@ from svm_qp.base.problem import check_problem
 from svm_qp.studies.models.stated import Given, Stated, finite_vector
 
 PARTS = ("alpha", "w", "b")
+ASSUMED_C = "No C was given, so C = 1 is assumed."
 
 
 def read_bare(parts: Mapping[str, Any], given: Given) -> Stated:
     """α, or w, or both; b is optional."""
     for name in parts.keys() - PARTS:
         raise unknown("part of a model", name, PARTS)
-    if not any(np.ndim(parts.get(name)) for name in ("alpha", "w")):
+    if not any(np.ndim(parts.get(name, 0)) for name in ("alpha", "w")):
         raise ValueError(
             "model must be a fitted SVC, NuSVC or LinearSVC, a Solution, the path of a LIBSVM model file, a vector "
             "α, a pair (w, b) with w a vector, or a dict of 'alpha', 'w' and 'b'."
         )
     alpha, w, b = (None if parts.get(name) is None else finite_vector(parts[name], name) for name in PARTS)
     problem = check_problem(given.X, given.y, 1.0 if given.C is None else given.C, given.kernel, given.sample_weight)
-    notes = ["No C was given, so C = 1 is assumed."] * (given.C is None)
+    notes = [ASSUMED_C] * (given.C is None)
     if b is not None and len(b) != 1:
         raise ValueError(f"b must be one number, not {len(b)}.")
     if w is not None:

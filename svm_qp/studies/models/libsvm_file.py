@@ -5,7 +5,6 @@ The file has neither C nor the numbers of the rows, so both are worked out from 
 
 import io
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from svm_qp.base.arrays import Array, Matrix, dense
 from svm_qp.base.copies import first_copies
 from svm_qp.base.problem import Problem
 from svm_qp.kernels import Kernel, Linear, Precomputed
+from svm_qp.studies.models.bare import ASSUMED_C
 from svm_qp.studies.models.scikit import named_kernel
 from svm_qp.studies.models.stated import Given, Stated, differing_rows, other_data, require_two_classes
 
@@ -35,41 +35,29 @@ class ModelFile(NamedTuple):
 
 
 def read_libsvm_model(path: str | os.PathLike[str], given: Given) -> Stated:
-    model = parse(Path(path))
-    problem = given.problem(1.0, model.kernel)
-    if problem.classes.tolist() != model.labels:
-        names = (
-            f"{label!r} is its {number}" for label, number in zip(problem.classes.tolist(), model.labels, strict=True)
+    model = parse(Path(path).expanduser())
+    problem, notes = given.problem(1.0, model.kernel), []
+    negative, positive = problem.classes.tolist()
+    if [negative, positive] != model.labels:
+        notes.append(
+            f"The file's labels {model.labels[0]} and {model.labels[1]} are read as {negative} and {positive}."
         )
-        notes = [f"The labels are not the file's: {' and '.join(names)}."]
-    else:
-        notes = []
-    w = None
-    if isinstance(model.kernel, Linear) and len(model.y) == 1:  # w itself, as `Solution.save_libsvm` writes it
-        notes += ["The file does not state C, so C = 1 is assumed."] * (given.C is None)
-        w = model.signed @ _in_columns_of(model.vectors, problem.X.shape[1])
-        return Stated(problem, "LIBSVM", None, w, model.b, notes=tuple(notes))
-    if isinstance(model.kernel, Precomputed):
-        support = _numbered_rows(model, problem)
-    else:
-        vectors = _in_columns_of(model.vectors, problem.X.shape[1])
-        support = _matching_rows(vectors, model.y, problem)
-        w = model.signed @ vectors if isinstance(model.kernel, Linear) else None
+    is_linear = isinstance(model.kernel, Linear)
+    if is_linear and len(model.y) == 1:  # no dual answer has a single support vector: this one is w itself
+        w = model.signed @ _in_columns_of(model.vectors, problem.X.shape[1])[0]
+        return Stated(problem, "LIBSVM", w=w, b=model.b, notes=(*notes, *[ASSUMED_C] * (given.C is None)))
+    support, vectors = _support_rows(model, problem)
     alpha = np.zeros(len(problem.y))
     alpha[support] = model.signed * model.y
-    negative, positive = _caps(model, problem, support)
+    caps = _caps(model, problem, support)
     if given.C is None:
-        problem = problem.with_C(min(negative, positive))
-        notes.append(
-            f"The file does not state C. C = {problem.C:g} is read from its largest α: pass C if that is wrong."
-        )
-    if negative != positive and given.sample_weight is None and np.isfinite(problem.C):
-        factors = np.array([negative, positive]) / problem.C
+        problem = problem.with_C(min(caps))
+        notes.append(f"The file does not state C. It is read as {problem.C:g} from the largest α: pass C to change it.")
+    if caps[0] != caps[1] and given.sample_weight is None and np.isfinite(problem.C):
+        factors = np.divide(caps, problem.C)
         problem = problem.with_weights(np.take(factors, problem.y > 0))
-        notes.append(
-            f"The classes' α stop at different bounds, read as class weights {factors[0]:g} and {factors[1]:g}."
-        )
-    return replace(Stated(problem, "LIBSVM", alpha, w, model.b), notes=tuple(notes))
+        notes.append("The classes' α stop at different bounds, read as class weights {:g} and {:g}.".format(*factors))
+    return Stated(problem, "LIBSVM", alpha, model.signed @ vectors if is_linear else None, model.b, notes=tuple(notes))
 
 
 def parse(path: Path) -> ModelFile:
@@ -114,16 +102,30 @@ def _numbered_rows(model: ModelFile, problem: Problem) -> Array:
     return rows
 
 
-def _in_columns_of(vectors: Matrix, width: int) -> Matrix:
-    """Features count from 1, unless the file uses 0. Columns past its last are 0 in every support vector."""
-    vectors = vectors if (vectors.indices == 0).any() else vectors[:, 1:]
-    if vectors.shape[1] > width:
-        raise other_data(f"it had at least {vectors.shape[1]:,} features, and X has {width:,}")
-    return sparse.csr_array((vectors.data, vectors.indices, vectors.indptr), shape=(vectors.shape[0], width))
+def _support_rows(model: ModelFile, problem: Problem) -> tuple[Array, Matrix]:
+    """Each support vector's row, and the vectors in X's columns."""
+    if isinstance(model.kernel, Precomputed):
+        return _numbered_rows(model, problem), None
+    faults = []
+    for vectors in _in_columns_of(model.vectors, problem.X.shape[1]):
+        rows = _matching_rows(vectors, model.y, problem)
+        faults.append((rows < 0) | differing_rows(vectors, problem.X[rows], PRINTED))
+        if not faults[-1].any():
+            return rows, vectors
+    raise other_data(f"no row with its label matches support vector {faults[0].argmax() + 1} of the file")
+
+
+def _in_columns_of(vectors: Matrix, width: int) -> list[Matrix]:
+    """The readings that fit: with features counted from 1, as is usual, and from 0. Missing columns are 0."""
+    readings = [vectors] if (vectors.indices == 0).any() else [vectors[:, 1:], vectors]
+    if readings[0].shape[1] > width:
+        raise other_data(f"it had at least {readings[0].shape[1]:,} features, and X has {width:,}")
+    shape = vectors.shape[0], width
+    return [sparse.csr_array((v.data, v.indices, v.indptr), shape=shape) for v in readings if v.shape[1] <= width]
 
 
 def _matching_rows(vectors: Matrix, y: Array, problem: Problem) -> Array:
-    """A row of its own, with its label, for each support vector. Nearness is judged on a few random projections."""
+    """A row of its own with its label, or else −1, for each vector. Nearness is judged on random projections."""
     from scipy.spatial import KDTree
 
     sizes = abs(vectors).max(axis=0).toarray().ravel()
@@ -141,8 +143,6 @@ def _matching_rows(vectors: Matrix, y: Array, problem: Problem) -> Array:
         places = np.searchsorted(nearest[queue], kinds) + np.arange(len(kinds)) - np.searchsorted(kinds, kinds)
         served = places < np.searchsorted(nearest[queue], kinds, side="right")
         rows[mine[turns[served]]] = theirs[queue[places[served]]]
-    for number in np.flatnonzero((rows < 0) | differing_rows(vectors, problem.X[rows], PRINTED))[:1]:
-        raise other_data(f"no row with its label matches support vector {number + 1} of the file")
     return rows
 
 

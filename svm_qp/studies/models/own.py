@@ -1,11 +1,11 @@
 """A Solution of this package, judged afresh: after loading it from a file, say."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
 from svm_qp.answer.solution import Solution
+from svm_qp.answer.table import is_edited
 from svm_qp.answer.training import in_model_units, training_rows
 from svm_qp.studies.models.stated import Given, Stated, other_data, require_classes, require_count
 
@@ -26,10 +26,12 @@ def read_solution(model: Solution, given: Given) -> Stated:
         training_rows(model, problem.X, sample=len(problem.y))
     except ValueError:
         raise other_data("X does not give the margins that it recorded") from None
-    plane, edited = model.boundary, math.isnan(model.certificate.gap)
+    plane, edited = model.boundary, is_edited(model)
     notes = ("The model solved an edited problem. It is judged here as an answer to the plain SVM.",) * edited
     alpha = None if edited else np.array(model.alpha)
     w = None if problem.rows is None else plane.w
+    if w is None and edited:
+        raise ValueError("An edited kernel solution has no α of the plain SVM to judge. Read its own certificate.")
     if w is None:
         return Stated(problem, model.solver, alpha, b=plane.b, notes=notes)
     return Stated(problem, model.solver, alpha, w, plane.offset, plane.origin, notes)
@@ -42,5 +44,6 @@ def in_terms_of(model: Solution, judged: Solution) -> Solution:
         classes=model.classes,
         feature_names=model.feature_names or judged.feature_names,
         boundary=replace(judged.boundary, scaling=model.boundary.scaling),
+        index=model.index if judged.index is None else judged.index,
         source=model.source,
     )

@@ -67,13 +67,10 @@ def _in_fitted_order(model: Any, X: Any) -> Any:
 
 
 def _read_ours(model: Any, given: Given) -> Stated:
-    solutions = model.solutions_
-    (solution,) = solutions.values() if hasattr(solutions, "values") else solutions
-    solution = replace(solution, classes=np.asarray(model.classes_))
-    stated = read_solution(solution, given)
+    stated = read_solution(replace(model.solutions_[0], classes=np.asarray(model.classes_)), given)
     if given.sample_weight is None:  # the solution's own weights have the class weights in them
         return stated
-    return replace(stated, problem=_class_weighted(stated.problem, getattr(model, "class_weight_", (1, 1))))
+    return replace(stated, problem=_class_weighted(stated.problem, model.class_weight_))
 
 
 def _class_weighted(problem: Problem, factors: Any) -> Problem:
@@ -90,8 +87,7 @@ def _read_liblinear(model: Any, given: Given) -> Stated:
     w = finite_vector(model.coef_, "coef_")
     require_count("features", len(w), problem.X.shape[1])
     labels = problem.classes[(problem.y > 0).astype(np.intp)]
-    weighted = {} if given.sample_weight is None else {"sample_weight": problem.weights}
-    factors = compute_class_weight(model.class_weight, classes=problem.classes, y=labels, **weighted)
+    factors = compute_class_weight(model.class_weight, classes=problem.classes, y=labels, sample_weight=problem.weights)
     crammer = model.multi_class == "crammer_singer"
     differences = {
         "the Crammer-Singer loss": crammer,
@@ -112,8 +108,8 @@ def _read_libsvm(model: Any, given: Given) -> Stated:
     from sklearn.svm import NuSVC
 
     is_nu, kernel = isinstance(model, NuSVC), _kernel(model)
-    require_count("rows", model.shape_fit_[0], given.X.shape[0] if hasattr(given.X, "shape") else len(given.X))
     problem = given.problem(1.0 if is_nu else model.C, kernel)
+    require_count("rows", model.shape_fit_[0], len(problem.y))
     require_classes(model.classes_, problem)
     signed = finite_vector(model.dual_coef_, "dual_coef_") if len(model.support_) else np.zeros(0)
     support = _support_rows(model, problem)
@@ -133,7 +129,10 @@ def _read_libsvm(model: Any, given: Given) -> Stated:
     if model.fit_status_:
         return stated
     # A ν-SVM's stopping rule applies before its answer is scaled by C.
-    return replace(stated, confirm=partial(_confirm_converged, model.tol * (max(1, problem.C) if is_nu else 1)))
+    tol = model.tol * (max(1, problem.C) if is_nu else 1)
+    # A Gram matrix has no other witness, so there the margins decide, allowing all that float32 could explain.
+    blur = 1e-6 * np.abs(alpha).sum() * problem.X.diagonal().max() if isinstance(kernel, Precomputed) else np.inf
+    return replace(stated, confirm=partial(_confirm_converged, tol, blur))
 
 
 def _matching_C(alpha: Array, weights: Array, nu: float) -> float:
@@ -192,7 +191,7 @@ def _require_same_rows(kept: Any, X: Any) -> None:
         raise other_data(f"row {differs.argmax()} is not the row that it kept")
 
 
-def _confirm_converged(tol: float, solution: Solution) -> None:
+def _confirm_converged(tol: float, blur: float, solution: Solution) -> None:
     """LIBSVM stops only when every row is within tol of its KKT condition, on its float32 kernel values.
 
     So if the support vectors show that arithmetic to be sound, a row far inside the margin with α = 0 is one that
@@ -200,8 +199,8 @@ def _confirm_converged(tol: float, solution: Solution) -> None:
     """
     excess, support = solution.functional_margin - 1, solution.support
     slip = float(excess[support].max(initial=-np.inf))
-    if not abs(slip) <= 2 * tol:
-        return
     unseen = np.where((solution.alpha == 0) & (solution.upper > 0), -excess, 0)
-    if unseen.max() > 0.1 + 10 * tol:
+    if max(slip, unseen.max()) > 0.1 + 10 * tol + blur:
+        raise other_data("it converged, yet on this kernel matrix its margins are far from their conditions")
+    if abs(slip) <= 2 * tol and unseen.max() > 0.1 + 10 * tol:
         raise other_data(f"it converged, yet row {unseen.argmax()} is well inside its margin and no support vector")
