@@ -23,12 +23,6 @@ distributed = pytest.importorskip("distributed")
 UNEVEN = (0, 7000, 1, 0, 12_999, 10_000, 0)
 
 
-@pytest.fixture(autouse=True)
-def local_scheduler():
-    with dask.config.set(scheduler="synchronous"):
-        yield
-
-
 @pytest.fixture(scope="module")
 def cluster():
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
@@ -41,7 +35,7 @@ def cluster():
 
 
 @pytest.fixture
-def client(cluster, local_scheduler):
+def client(cluster):
     with dask.config.set(scheduler=cluster), cluster.as_current():
         yield cluster
 
@@ -80,6 +74,13 @@ def assert_same(solution, X, y, **options):
 def test_arrays_give_the_in_memory_answer(rows):
     X, y = blobs(rows)
     assert_same(svm_qp.fit(chunked(X, rows // 5), chunked(y, rows // 5)), X, y)
+
+
+def test_without_a_cluster_the_passes_run_in_this_process():
+    X, y = blobs(8000)
+    readers = set()
+    svm_qp.fit(chunked(X).map_blocks(lambda part: readers.add(os.getpid()) or part, meta=X[:0]), y)
+    assert readers == {os.getpid()}
 
 
 def test_empty_uneven_and_one_class_chunks():

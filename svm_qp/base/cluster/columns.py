@@ -72,8 +72,14 @@ def as_array(function: Callable[..., Any], *columns: Any, sizes: Sequence[float]
     return da.Array(column.graph, column.keys[0][0], chunks, meta=like)
 
 
+class _Bag(Bag):
+    """Without a cluster this runs on threads, as arrays and tables do. A plain Bag starts processes for each pass."""
+
+    __dask_scheduler__ = staticmethod(da.Array.__dask_scheduler__)
+
+
 def _bag(column: Column) -> Any:
-    return Bag(column.graph, column.keys[0][0], len(column.keys))
+    return _Bag(column.graph, column.keys[0][0], len(column.keys))
 
 
 def _listed(column: Column) -> Any:
