@@ -43,7 +43,7 @@ class Measure(NamedTuple):
 def measure(job: Job, limit: float) -> Measure:
     ours = weighed_apart(job.call, limit)
     limit = min(limit, max(0.1, 2 * ours.seconds))
-    rivals = [(name, weighed_apart(call, limit)) for name, call in job.peers]
+    rivals = [(name, weighed_apart(call, limit)) for name, call in job.rivals]
     if not rivals:
         return Measure(ours)
     best = fastest(timing for _, timing in rivals)

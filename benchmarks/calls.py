@@ -35,7 +35,7 @@ PLAIN_KERNEL_ROWS = 1000  # past this, plain cvxpy spends the whole time limit o
 class Job(NamedTuple):
     name: str
     call: Call
-    peers: peers.Entries = []
+    rivals: peers.Entries = []
 
 
 @dataclass
