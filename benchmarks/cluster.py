@@ -22,6 +22,7 @@ from sklearn.linear_model import SGDClassifier
 
 import svm_qp
 from benchmarks import tables
+from benchmarks.timing import peak_bytes, reset_peak
 
 FEATURES = 20
 CHUNK_ROWS = 500_000
@@ -93,12 +94,6 @@ def warm_up() -> None:
     SGDClassifier().partial_fit(X, y, classes=[False, True])
 
 
-def peak_bytes() -> int:
-    """The most that this process has ever held."""
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return 1024 * next(int(line.split()[1]) for line in lines if line.startswith("VmHWM"))
-
-
 def processor_seconds(client: Client) -> np.ndarray:
     """Used so far by all workers, and by the client."""
     return np.array([sum(client.run(time.process_time).values()), time.process_time()])
@@ -107,7 +102,7 @@ def processor_seconds(client: Client) -> np.ndarray:
 def fit_exactly(folder: Path, sizes: list[int], client: CountingClient) -> tuple[svm_qp.Solution, float]:
     """Print a row of costs."""
     (folder / "X.log").write_text("")
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    reset_peak()
     busy = processor_seconds(client)
     client.received, start = 0, time.perf_counter()
     solution = svm_qp.fit(*collections(folder, sizes), C=C)

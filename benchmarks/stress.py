@@ -1,7 +1,7 @@
 """Run seeded hard problems through every route, and judge each result in high precision.
 
-    python benchmarks/stress.py --count 5000 --jobs 2
-    python benchmarks/stress.py --seed 17 --routes fit,dual
+    python -m benchmarks.stress --count 5000 --jobs 2
+    python -m benchmarks.stress --seed 17 --routes fit,dual
 
 tests/stress/problems.py gives the distribution. The exit status is 1 if any result is wrong, leaked or over time,
 or if fewer than 99.5% are solved or proved inseparable.
@@ -19,13 +19,11 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-
-from tests.stress.problems import draw  # noqa: E402
-from tests.stress.trials import FAULTS, GOOD, HARD, ROUTES, SOFT, VERDICTS, assess, attempt, route_name  # noqa: E402
+from benchmarks import tables
+from tests.stress.problems import draw
+from tests.stress.trials import FAULTS, GOOD, HARD, ROUTES, SOFT, VERDICTS, assess, attempt, route_name
 
 
 class Record(NamedTuple):
@@ -79,16 +77,14 @@ def work(seeds, routes, limit, verbose):
     return records
 
 
-def table(records, key):
-    lines = [f"| {key} | runs | {' | '.join(VERDICTS)} | seconds |", "|---" * (len(VERDICTS) + 3) + "|"]
+def print_table(records, key):
+    tables.heading(f"By {key}", [key, "runs", *VERDICTS, "seconds"])
     groups = {}
     for record in records:
         groups.setdefault(getattr(record, key), []).append(record)
     for name, group in [*sorted(groups.items()), ("all", records)]:
         counts, seconds = Counter(record.verdict for record in group), sum(record.seconds for record in group)
-        cells = [name, len(group), *(counts[verdict] for verdict in VERDICTS), f"{seconds:.1f}"]
-        lines.append(f"| {' | '.join(map(str, cells))} |")
-    return "\n".join(lines)
+        tables.row(name, len(group), *(counts[verdict] for verdict in VERDICTS), f"{seconds:.1f}")
 
 
 def failures(records):
@@ -125,7 +121,9 @@ def main():
     records = sorted(record for batch in batches for record in batch.result())
     share = sum(record.verdict in GOOD for record in records) / len(records)
     print(f"Seeds {seeds[0]} to {seeds[-1]}: {share:.2%} of {len(records):,} runs solved or proved inseparable.")
-    print(table(records, "route"), table(records, "kernel"), "\n".join(failures(records)), sep="\n\n")
+    print_table(records, "route")
+    print_table(records, "kernel")
+    print("", *failures(records), sep="\n")
     return share < 0.995 or any(record.verdict in FAULTS for record in records)
 
 

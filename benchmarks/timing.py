@@ -132,11 +132,16 @@ def peak_memory(call: Call) -> tuple[int, Any]:
     """(the most resident bytes that the call added, its result). Linux only."""
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)  # or the call could reuse freed pages unseen
-    Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
-    before = _high_water()
+    reset_peak()
+    before = peak_bytes()
     result = call()
-    return _high_water() - before, result
+    return peak_bytes() - before, result
 
 
-def _high_water() -> int:
+def reset_peak() -> None:
+    Path("/proc/self/clear_refs").write_text("5")
+
+
+def peak_bytes() -> int:
+    """The most that this process has held since it began, or since `reset_peak`."""
     return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
