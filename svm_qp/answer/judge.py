@@ -11,7 +11,7 @@ from svm_qp.answer.boundary import Boundary
 from svm_qp.answer.certificate import Norms, Tally, balance, certify, combine, tally
 from svm_qp.answer.solution import Solution
 from svm_qp.answer.uniqueness import keep_margin_rows
-from svm_qp.base.arrays import ROUNDOFF, Array, Matrix, spread_sample
+from svm_qp.base.arrays import ROUNDOFF, Array, Matrix, is_sparse, spread_sample
 from svm_qp.base.problem import Problem
 from svm_qp.base.rows import Block, upper_bounds
 from svm_qp.kernels import Linear, Precomputed
@@ -77,10 +77,16 @@ def _survey(problem: Problem, claim: Claim) -> _Survey:
     return _survey_products(problem, claim) if problem.rows is None else _survey_features(problem, claim)
 
 
-def plane_noise(X: Matrix, w: Array, b: float) -> float:
-    """The rounding error of w·x + b on rows like these."""
-    terms = abs(spread_sample(X, 32)) @ np.abs(w)
-    return ROUNDOFF * (2 + abs(b) + float(terms.sum()) / max(1, len(terms)))
+def column_sizes(X: Matrix) -> Array:
+    """Each column's mean |x|, from a sample."""
+    sample = spread_sample(X, 32)
+    totals = np.bincount(sample.indices, np.abs(sample.data), X.shape[1]) if is_sparse(X) else np.abs(sample).sum(0)
+    return totals / max(1, sample.shape[0])
+
+
+def plane_noise(sizes: Array, w: Array, b: float) -> float:
+    """The rounding error of w·x + b, on rows whose columns have these sizes."""
+    return ROUNDOFF * (2 + abs(b) + float(sizes @ np.abs(w)))
 
 
 def _survey_block(block: Block, alpha: Array, *, w: Array, b: float, C: float) -> tuple[Array, Any]:
@@ -88,7 +94,7 @@ def _survey_block(block: Block, alpha: Array, *, w: Array, b: float, C: float) -
     margins = X @ w
     margins += b
     margins *= y
-    noise = plane_noise(X, w, b)
+    noise = plane_noise(column_sizes(X), w, b)
     boxed = np.minimum(np.maximum(alpha, 0), upper_bounds(C, weights))
     positive = boxed * (y > 0)
     sums = np.array([(boxed - positive) @ X, positive @ X])

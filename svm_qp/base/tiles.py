@@ -21,7 +21,7 @@ from svm_qp.base.arrays import (
 )
 from svm_qp.base.threads import in_parallel
 
-TILE_BYTES = 2**19
+TILE_BYTES = 2**20
 TILE_WIDTH = 512
 WIDEST_TABLE = 4096  # features up to which a strip of sparse rows is made dense
 FAR = 256.0  # past this γ‖x‖², expanding ‖x − z‖² loses too many digits for near pairs
@@ -33,6 +33,7 @@ class Tiles:
     """The matrix k(A[i], B[j]), which is never stored whole. Rows and columns are arrays of indices."""
 
     depth = 1  # what one value costs, in dense multiplications
+    grain = 1  # columns are best taken in multiples of this
     fits_single = True  # whether float32 has the range for these values
 
     def strip(self, columns: Array, dtype: Any) -> Strip:
@@ -54,7 +55,7 @@ class Tiles:
         """Call use(row span, column span, values) on every tile. Each row is served by one thread, in order."""
         if not len(rows) or not len(columns):
             return
-        width = -(-len(columns) // -(-len(columns) // TILE_WIDTH))
+        width = min(len(columns), TILE_WIDTH)
         height = max(TILE_BYTES // (width * np.dtype(dtype).itemsize), min(self.depth, 512))
         height = -(-len(rows) // -(-len(rows) // height))
         for across in spans(len(columns), width * max(1, 2**12 // max(self.depth, 256))):  # bounds the strips' memory
@@ -75,7 +76,9 @@ class Tiles:
 
     def times(self, rows: Array, columns: Array, factors: Array, dtype: Any = np.float64) -> Array:
         """K[rows][:, columns] @ factors, in bounded memory."""
-        total, factors = np.zeros(len(rows)), factors.astype(dtype)
+        spare = -len(columns) % self.grain  # whole rounds of vector instructions are faster than a ragged end
+        columns = np.concatenate([columns, columns[:1].repeat(spare)])
+        total, factors = np.zeros(len(rows)), np.concatenate([factors, np.zeros(spare)], dtype=dtype)
 
         def add(down: slice, across: slice, tile: Array) -> None:
             total[down] += tile @ factors[across]
@@ -130,15 +133,25 @@ class _Products:
             transposed = right.astype(dtype, copy=False).T
             transposed = transposed if self.depth > 64 else np.ascontiguousarray(transposed)
             return lambda rows: _pick(left, rows) @ transposed
-        table = right.T.toarray(order="C").astype(dtype, copy=False)
+        table = _lined_up(right.shape[1], len(columns), dtype)
+        table[:] = 0
+        table[right.indices, np.repeat(np.arange(len(columns)), np.diff(right.indptr))] = right.data
         from svm_qp.base.compiled import sparse_times_dense
 
         def multiply(rows: Array) -> Array:
-            product = np.empty((len(rows), len(columns)), dtype)
+            product = _lined_up(len(rows), len(columns), dtype)
             sparse_times_dense(left.data, left.indices, left.indptr, rows, table, product)
             return product
 
         return multiply
+
+
+def _lined_up(height: int, width: int, dtype: Any) -> Array:
+    """An empty matrix that starts on a cache line."""
+    size = np.dtype(dtype).itemsize
+    memory = np.empty(height * width + 64 // size, dtype)
+    start = -memory.ctypes.data % 64 // size
+    return memory[start : start + height * width].reshape(height, width)
 
 
 def _pick(X: Array, rows: Array) -> Array:
@@ -169,7 +182,7 @@ class ProductTiles(Tiles):
     def __init__(self, A: Matrix, B: Matrix, scale: float, link: Callable[[Array], Array]) -> None:
         A, B = _fastest_form(A, B)
         self.products, self.link = _Products(A, B * scale), link
-        self.depth = self.products.depth
+        self.depth, self.grain = self.products.depth, 64 if is_sparse(A) else 1
         with np.errstate(over="ignore"):
             self._diagonal = link(scale * squared_norms(B))
         largest = self._diagonal.max(initial=0)
@@ -199,7 +212,7 @@ class DistanceTiles(Tiles):
             _beside(left, -self.reach, np.ones(len(self.reach))),
             _beside(right, np.ones(len(across)), -across),
         )
-        self.depth = self.products.depth
+        self.depth, self.grain = self.products.depth, 64 if is_sparse(A) else 1
         self.any_far = self.reach.max(initial=0) > FAR
         self.fits_single = self.reach.max(initial=0) < 1e30
 

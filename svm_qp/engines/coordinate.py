@@ -69,15 +69,10 @@ def _sweeps(
             other = position + ((seed * (active - position)) >> 31)
             i = order[other]
             order[other], order[position] = order[position], i
-            x, score = values[starts[i] : starts[i + 1]], 0.0
-            if columns is None:
-                for k in range(len(x)):
-                    score += x[k] * w[k]
-            else:
-                at = columns[starts[i] : starts[i + 1]]
-                for k in range(len(x)):
-                    score += x[k] * w[at[k]]
-            budget -= len(x) + 16
+            first, stop, score = np.uintp(starts[i]), np.uintp(starts[i + 1]), 0.0  # unsigned indexes faster
+            for k in range(first, stop):
+                score += values[k] * w[k - first if columns is None else columns[k]]
+            budget -= stop - first + 16
             error = y[i] - score - b - pull * excess
             position += 1
             if beta[i] == (high[i] if error > 0 else low[i]):
@@ -89,13 +84,9 @@ def _sweeps(
             value = min(max(beta[i] + OVERSHOOT * error / (norms[i] + pull), low[i]), high[i])
             change, beta[i] = value - beta[i], value
             excess += change
-            budget -= len(x)
-            if columns is None:
-                for k in range(len(x)):
-                    w[k] += change * x[k]
-            else:
-                for k in range(len(x)):
-                    w[at[k]] += change * x[k]
+            budget -= stop - first
+            for k in range(first, stop):
+                w[k - first if columns is None else columns[k]] += change * values[k]
         b += pull * excess
         violation = max(worst, abs(pull * excess))
         if whole:

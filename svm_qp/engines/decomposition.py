@@ -19,7 +19,7 @@ from svm_qp.exact.cache import KernelCache
 
 WORKING_SET = 512
 WHOLE = 1000  # up to this many rows, the working set is all of them
-INNER = 0.2  # a working set is solved to this share of the conflict: the other rows will undo any more
+INNER = 0.1  # a working set is solved to this share of the conflict: the other rows will undo any more
 SHRINK = 0.7  # rows are put to sleep once no more than this share would stay awake
 PATIENCE = 25  # working sets without progress, beyond those that one sweep over the rows takes
 WAKINGS = 6

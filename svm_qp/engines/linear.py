@@ -13,7 +13,7 @@ from svm_qp.base.watch import Watch
 from svm_qp.engines.coordinate import CONVERGED, LOST, descend
 from svm_qp.engines.smoothing import smooth_guess
 from svm_qp.exact.box import Overlap
-from svm_qp.exact.finish import finish_features
+from svm_qp.exact.finish import finish_by_products, finish_features
 from svm_qp.exact.reduction import Reduced, reduce_rows, thinned
 from svm_qp.exact.spaces import NARROW, WIDEST_NORMAL
 
@@ -112,7 +112,10 @@ def _guess(
 ) -> tuple[Claim | None, int]:
     """A plane, and how many rows near its margin are in doubt: none if it is exact, and all if they are few."""
     count, width = block.X.shape
-    if width > NARROW and (count > 300 or is_sparse(block.X)):
+    if NARROW < width and count < min(width, 600) and not is_sparse(block.X) and math.isfinite(C):
+        guess = finish_by_products(block, C, watch)
+        return guess, 0
+    if width > NARROW:
         guess, violation = descend(block, C, start, watch)
         if violation < LOST or width > WIDEST_NORMAL:
             return guess, 0 if violation <= CONVERGED else _around_free(block, C, guess)
@@ -122,7 +125,7 @@ def _guess(
         start = _sample_plane(Rows.of(block), C, watch)
     keep = count // 8 if rough else 12 * min(width, 100) + width + 100
     guess, exact = smooth_guess(block, C, start, keep, watch, whole)
-    return guess, 0 if exact else max(keep, _around_free(block, C, guess))
+    return guess, 0 if exact else max(keep * (width <= NARROW), _around_free(block, C, guess))
 
 
 def _around_free(block: Block, C: float, claim: Claim) -> int:

@@ -13,12 +13,13 @@ from svm_qp.answer.solution import Solution
 from svm_qp.base.arrays import Array
 from svm_qp.base.problem import Problem
 from svm_qp.base.rows import Block, upper_bounds
+from svm_qp.base.tiles import StoredTiles
 from svm_qp.base.watch import Watch
 from svm_qp.exact.box import Box, Overlap, Point
 from svm_qp.exact.interior import interior_point
 from svm_qp.exact.newton import Aim, newton
 from svm_qp.exact.overlap import overlap_of_features, overlap_of_products
-from svm_qp.exact.spaces import NARROW, FeatureSpace, KernelSpace, Space
+from svm_qp.exact.spaces import CACHE_BYTES, NARROW, FeatureSpace, KernelSpace, Space
 
 NEAR = 3.0  # a row this many times the worst violation from the margin may yet reach it
 
@@ -74,6 +75,14 @@ def finish_features(
     aim = Aim(find_overlap=overlap_finder(block, C), report=watch.record if report else None)
     point = settle(FeatureSpace(block.X, watch), box_of(block, C), point, aim, patience)
     return Claim(np.abs(point.beta), point.b, point.w)
+
+
+def finish_by_products(block: Block, C: float, watch: Watch) -> Claim:
+    """The optimum on a few wide rows, found on their Gram matrix so that the steps need not read them."""
+    X, y, _ = block
+    space = KernelSpace(StoredTiles(X @ X.T), np.arange(len(y)), CACHE_BYTES, watch, 0.0)
+    point = settle(space, box_of(block, C), None, Aim(), 0)
+    return Claim(np.abs(point.beta), point.b, point.beta @ X)
 
 
 def finish_products(problem: Problem, start: Claim, members: Array, budget: float, watch: Watch) -> Claim:

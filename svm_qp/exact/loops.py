@@ -108,12 +108,12 @@ def measure(
 @compiled
 def add_outer_products(values: Array, columns: Array, starts: Array, factors: Array, total: Array) -> None:
     """Add Σ factor·zzᵀ, z = [x; 1], over the rows of a sorted CSR matrix to the upper triangle of `total`."""
-    last = len(total) - 1
+    last = np.uintp(len(total) - 1)  # indices are unsigned, which spares the test for a negative one
     for i in range(len(factors)):
-        x, at = values[starts[i] : starts[i + 1]], columns[starts[i] : starts[i + 1]]
-        for k in range(len(x)):
-            line, factor = total[at[k]], factors[i] * x[k]
-            for j in range(np.uintp(k), np.uintp(len(x))):  # unsigned, which spares the test for a negative index
-                line[at[j]] += factor * x[j]
-            line[last] += factor
+        stop = np.uintp(starts[i + 1])
+        for k in range(np.uintp(starts[i]), stop):
+            line, factor = columns[k], factors[i] * values[k]
+            for j in range(k, stop):
+                total[line, columns[j]] += factor * values[j]
+            total[line, last] += factor
         total[last, last] += factors[i]

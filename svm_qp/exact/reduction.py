@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svm_qp.answer.judge import Claim, plane_noise
+from svm_qp.answer.judge import Claim, column_sizes, plane_noise
 from svm_qp.base.arrays import Array
 from svm_qp.base.rows import Block, Rows, join_blocks, upper_bounds
 from svm_qp.exact.groups import centroids, density
@@ -150,7 +150,7 @@ def _split_groups(
 ) -> tuple[_Members, _Split]:
     shortfall, labels = _shortfall(block, w, b), members.labels
     loss = float(np.maximum(shortfall, 0) @ np.ascontiguousarray(block.weights))
-    slack += 64 * plane_noise(block.X, w, b)
+    slack += 64 * plane_noise(column_sizes(block.X), w, b)
     merged = np.bincount(labels, minlength=len(densities)) > 1
     ceiling = np.where(merged & (densities < C), slack, np.inf)
     floor = np.where(merged & (densities > 0), -slack, -np.inf)

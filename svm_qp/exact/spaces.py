@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from svm_qp.answer.judge import plane_noise
+from svm_qp.answer.judge import column_sizes, plane_noise
 from svm_qp.base.arrays import Array, Matrix, dense, is_sparse, spread_sample, squared_norms, stored
 from svm_qp.base.compiled import submatrix
 from svm_qp.base.tiles import Tiles
@@ -105,6 +105,7 @@ class FeatureSpace(Space):
             X = X.sorted_indices()
         self.X, self.transposed, self.watch = X, X.T, watch
         self.sample = spread_sample(X, 32)
+        self.sizes = column_sizes(self.sample)
         # A factor costs |F|³/3 operations at BLAS speed, and conjugate gradients some hundred slow passes over F.
         self.largest_factor = min(8000, 150 * math.sqrt(stored(X) / X.shape[0]) + 400)
         self.normal: tuple[bytes, Solve] | None = None
@@ -146,10 +147,15 @@ class FeatureSpace(Space):
         return float(v @ v)
 
     def gram(self, rows: Array, columns: Array) -> Array:
-        return submatrix(self.products, rows, columns) if self.X.shape[0] <= 2500 else self.tiles.block(rows, columns)
+        if self.X.shape[0] <= 2000:
+            return submatrix(self.products, rows, columns)
+        if is_sparse(self.X):
+            return self.tiles.block(rows, columns)
+        left = self.X[rows]
+        return left @ (left if columns is rows else self.X[columns]).T
 
     def noise(self, w: Array, b: float) -> float:
-        return plane_noise(self.sample, w, b)
+        return plane_noise(self.sizes, w, b)
 
     def forget(self) -> None:
         self.factored = self.normal = None
