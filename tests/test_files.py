@@ -206,8 +206,7 @@ def test_real_files_read_as_in_scikit_learn(data_folder, real_data):
 def test_a_model_finds_its_columns(content, labelled, write):
     trained, _ = read_training(write(each_line("{0}{1},{0},{1},{2}", CSV)), Reading(drop=("1",)))
     data = read_for_model(write(content), Reading(), Wanted(2, trained.names, trained.source))
-    assert data.X.tolist() == X
-    assert (data.labels is not None) == labelled
+    assert (data.X.tolist(), data.labels is not None) == (X, labelled)
 
 
 @pytest.mark.parametrize(

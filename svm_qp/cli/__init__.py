@@ -32,7 +32,7 @@ class Commands(click.Group):
         except BrokenPipeError:  # click ends quietly on it
             raise
         except (ConvergenceError, NotSeparableError) as error:
-            status, message = FAILED_CHECK, str(error)
+            status, message = FAILED_CHECK, str(error).removesuffix(" The best answer is in .solution.")
         except (ValueError, OSError) as error:
             status, message = BAD_INPUT, str(error)
         except MemoryError:
