@@ -190,7 +190,7 @@ def test_real_files_read_as_in_scikit_learn(data_folder, real_data):
     for name in "heart_scale", "w8a", "sms_tfidf":
         data, classes = read_training(data_folder / f"{name}.libsvm.xz", Reading())
         rows, y = real_data(name)
-        assert not (data.X != rows).nnz and (classes.y == y).all()
+        assert not (rows != data.X).nnz and (classes.y == y).all()
 
 
 @pytest.mark.parametrize(
