@@ -186,6 +186,11 @@ def test_bad_input(model, options, message):
         audit(model, X, y, **options)
 
 
+def test_dask_rows_are_not_gathered_unasked():
+    with pytest.raises(ValueError, match="compute"):
+        audit(np.ones(80), pytest.importorskip("dask.array").from_array(X), y)
+
+
 def train_libsvm(folder, rows, labels, options):
     """The model file, and f(x) from LIBSVM itself."""
     svmutil = pytest.importorskip("libsvm.svmutil")

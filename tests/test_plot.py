@@ -92,6 +92,8 @@ def test_hulls_show_the_solutions_points(ax):
     solution = svm_qp.fit(X, y)
     np.testing.assert_allclose(drawn(plot.hulls(solution, X, ax=ax), "nearest"), solution.hull_points)
     assert len(ax.patches) == 4
+    poor = svm_qp.audit(np.ones(60), X, y)
+    np.testing.assert_allclose(drawn(plot.hulls(poor, X, ax=Figure().subplots()), "α-weighted"), poor.hull_points)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from matplotlib.colors import to_rgba
 
 from svm_qp.answer.solution import Solution
 from svm_qp.answer.training import in_model_units, training_rows
+from svm_qp.answer.uniqueness import is_textbook_optimum
 from svm_qp.base.arrays import Array
 from svm_qp.plot import style
 from svm_qp.plot.plane import draw_levels
@@ -54,8 +55,9 @@ def hulls(solution: Solution, X: Any, *, ax: Axes | None = None, legend: bool = 
             look = {"facecolor": to_rgba(colour, opacity), "edgecolor": colour, "linewidth": width}
             zorder = 1 if label == "hull" else 3.5
             ax.fill(*reduced_hull(points, cap).T, label=label if sign < 0 else None, zorder=zorder, **look)
+    label = "nearest points" if is_textbook_optimum(solution) else "α-weighted means"
     look = {"marker": "X", "markersize": 9, "markeredgecolor": "white", "linewidth": 2}
-    ax.plot(*np.transpose(nearest), color=style.VERMILION, zorder=6, label="nearest points", **look)
+    ax.plot(*np.transpose(nearest), color=style.VERMILION, zorder=6, label=label, **look)
     if legend:
         style.legend(ax, loc="upper center", ncols=3, columnspacing=1)
     return ax

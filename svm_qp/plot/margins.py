@@ -32,7 +32,7 @@ def kkt(solution: Solution, *, ax: Axes | None = None, legend: bool = True) -> A
     top = max(top, solution.C) if capped else top
     step = ([left, 1, 1, right], [solution.C] * 2 + [0, 0]) if capped else ([1, 1, right], [1.1 * top, 0, 0])
     ax.plot(*step, color=style.GREY, linewidth=1.2, label="KKT conditions")
-    style.class_dots(ax, solution, np.column_stack([margins, heights]))
+    style.class_dots(ax, solution, np.column_stack([margins, heights]), smallest=4)  # one stray row must show
     if right - left > 30:  # rows far from the margin would squeeze the step
         ax.set_xscale("symlog", linthresh=2, linscale=2)
         ax.xaxis.set_major_formatter("{x:g}")
@@ -60,7 +60,7 @@ def losses(solution: Solution | None = None, *, ax: Axes | None = None, legend: 
     ax.plot([left, 1, right], [1 - left, 0, 0], color=style.GREEN, linewidth=2, label="hinge loss")
     ax.plot([1, 1, right], [top, 0, 0], color=style.VERMILION, linestyle="dashed", label="hard margin: ∞ below 1")
     if solution is not None:
-        style.class_dots(ax, solution, np.column_stack([margins, np.asarray(solution.slack)]))
+        style.class_dots(ax, solution, np.column_stack([margins, np.asarray(solution.slack)]), smallest=4)
     ax.set(xlim=(left, right), ylim=(-0.04 * top, top))
     style.label_axes(ax, MARGIN, "loss")
     if legend:

@@ -61,9 +61,10 @@ def dots(ax: Axes, points: Array, **style: Any) -> None:
     ax.plot(points[:, 0], points[:, 1], linestyle="none", rasterized=len(points) > CROWD, **style)
 
 
-def class_dots(ax: Axes, solution: Solution, points: Array) -> None:
+def class_dots(ax: Axes, solution: Solution, points: Array, smallest: float = 0.0) -> None:
     """The rows, marked by class. Rows of weight 0 are no part of the problem, and are left out."""
     y, live = np.asarray(solution.y), np.asarray(solution.sample_weight > 0)
-    style = {"markersize": marker_size(len(y)), "markeredgewidth": 0, "alpha": 0.9 if len(y) <= CROWD else 0.4}
+    size = max(marker_size(len(y)), smallest)
+    style = {"markersize": size, "markeredgewidth": 0, "alpha": 0.9 if size > marker_size(CROWD) else 0.4}
     for sign, label, colour, marker in zip((-1, 1), solution.classes, CLASS_COLOURS, CLASS_MARKERS, strict=True):
         dots(ax, points[live & (y == sign)], color=colour, marker=marker, label=f"class {label}", zorder=3, **style)

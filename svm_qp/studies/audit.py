@@ -10,7 +10,7 @@ import numpy as np
 from svm_qp.answer.intercept import best_intercept
 from svm_qp.answer.judge import Claim, judge
 from svm_qp.answer.solution import Solution
-from svm_qp.base.arrays import Array
+from svm_qp.base.arrays import Array, is_lazy
 from svm_qp.base.checks import check_tol
 from svm_qp.base.errors import NotSeparableError, unknown
 from svm_qp.base.problem import Problem
@@ -47,6 +47,8 @@ def audit(
     for name in misspelt:
         raise unknown("parameter", name, audit.__kwdefaults__ or ())
     tol = check_tol(tol)
+    if is_lazy(X):
+        raise ValueError("audit needs the rows in memory, and X is a Dask collection. Pass X.compute().")
     stated = _read(model, Given(X, y, sample_weight, C, kernel))
     with cores, np.errstate(all="ignore"):  # a model that diverged may overflow, which fails its certificate
         claim, notes = _completed(stated)
