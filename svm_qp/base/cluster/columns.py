@@ -82,13 +82,9 @@ def _bag(column: Column) -> Any:
     return _Bag(column.graph, column.keys[0][0], len(column.keys))
 
 
-def _listed(column: Column) -> Any:
-    return _bag(mapped("summary", lambda value: [value], column))
-
-
 def fetch(column: Column) -> list:
     """Bring a column's values here."""
-    return _listed(column).compute(optimize_graph=False)
+    return _bag(mapped("fetch", lambda value: [value], column)).compute(optimize_graph=False)
 
 
 def keep_and_fetch(*columns: Column) -> list[tuple[Column, list]]:
@@ -97,7 +93,7 @@ def keep_and_fetch(*columns: Column) -> list[tuple[Column, list]]:
     The scheduler remembers how each kept value was made, and makes it again if its worker is lost.
     """
     kept = [_bag(mapped("entry", itemgetter(0), pairs)) for pairs in columns]
-    sent = [_listed(mapped("brief", itemgetter(1), pairs)) for pairs in columns]
+    sent = [_bag(mapped("summary", lambda pair: [pair[1]], pairs)) for pairs in columns]
     held = dask.persist(*kept, *sent, optimize_graph=False)
     summaries = dask.compute(*held[len(kept) :], optimize_graph=False)
     return list(zip(map(Column.of, held[: len(kept)]), summaries, strict=True))

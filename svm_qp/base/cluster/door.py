@@ -78,7 +78,7 @@ def check_rows(X: Any, y: Any, sample_weight: Any) -> Checked:
         checks.check_class_weights(np.sum(totals, axis=0), classes)
     samples, marks, nbytes = zip(*features.findings, strict=True)
     blocks = mapped("block", _block, features.column, Column.of(signs), Column.of(weights), marks)
-    rows = DaskRows(blocks, sizes, width, far_origin(stack(samples)), sum(nbytes) / count + 16)
+    rows = DaskRows(blocks, sizes, width, far_origin(stack(samples)), sum(nbytes) / count + 16, count)
     rows.check_fits(min(count, 3 * rows.room))
     X = as_array(checks.as_matrix, features.column, sizes=sizes, like=np.empty((0, width)))
     return Checked(X, signs, weights, classes, rows)

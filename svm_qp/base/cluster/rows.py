@@ -14,7 +14,7 @@ from svm_qp.base.rows import Block, Rows, join_blocks, visit
 GATHER_LIMIT = 4e9  # no more than this ever comes to the client
 ROOM = 2**28  # for the rows near the margin, if the width allows
 SAMPLE = 2**28  # a sample stays in the workers' memory, so past this it is made thinner
-TRIFLE = 2**21  # quicker to fetch than to schedule passes over
+TRIFLE = 2**26  # quicker to fetch than to schedule passes over, if it is also a small share of the data
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class DaskRows(Rows):
 
     blocks: Any
     row_bytes: float = 0.0
+    source_rows: int = 0  # of the user's data, of which these may be a sample
 
     @property
     def room(self) -> float:
@@ -46,7 +47,7 @@ class DaskRows(Rows):
         return replace(self, blocks=blocks.take(filled), sizes=[sizes[i] for i in filled], origin=None).merged()
 
     def merged(self) -> Rows:
-        few = self.count * self.row_bytes <= TRIFLE or self.count <= 8 * len(self.sizes)
+        few = self.count <= max(min(TRIFLE / self.row_bytes, self.source_rows / 50), 8 * len(self.sizes))
         return Rows.of(self.gather()) if few else self
 
     def gather(self) -> Block:
