@@ -42,8 +42,10 @@ class Measure(NamedTuple):
 
 def measure(job: Job, limit: float) -> Measure:
     ours = weighed_apart(job.call, limit)
-    limit = min(limit, max(0.1, 2 * ours.seconds))
-    rivals = [(name, weighed_apart(call, limit)) for name, call in job.rivals]
+    limit, rivals = min(limit, max(0.1, 2 * ours.seconds)), []
+    for name, call in job.rivals:
+        rivals.append((name, timing := weighed_apart(call, limit)))
+        limit = min(limit, max(0.1, timing.seconds))
     if not rivals:
         return Measure(ours)
     best = fastest(timing for _, timing in rivals)

@@ -74,13 +74,18 @@ def weighed_apart(call: Call, limit: float) -> Timing:
 
 
 def _weighed_runs(call: Call) -> Iterator[Timing]:
-    spent = 0.0
-    for _ in range(3):
-        memory, seconds = peak_memory(lambda: timed(call, runs=1).seconds)
+    """A first run also pays for copying pages and loading code, which matters unless it is a long one."""
+
+    def once() -> float:
+        return timed(call, runs=1).seconds
+
+    memory, seconds = peak_memory(once)
+    yield Timing(seconds, memory=memory)
+    if seconds < BUDGET:
+        memory, seconds = peak_memory(once)
+        if seconds < BUDGET / 10:  # weighing returns freed pages to the system, and so slows a quick call
+            seconds = timed(call, budget=BUDGET / 10).seconds
         yield Timing(seconds, memory=memory)
-        spent += seconds
-        if spent > BUDGET:
-            return
 
 
 def _supervised(processes: Any, runs: Callable[[], Iterator[Timing]], limit: float) -> Timing:
