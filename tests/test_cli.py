@@ -159,3 +159,12 @@ def test_only_what_is_needed_is_imported(command, unwanted):
     script = f"import sys, svm_qp.cli; svm_qp.cli.main({command.split()}, standalone_mode=False); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.split()
     assert b"click" in loaded and not {name.encode() for name in unwanted} & set(loaded)
+
+
+def test_a_model_saved_without_its_rows_is_shown_and_predicts():
+    da = pytest.importorskip("dask.array")
+    solution = svm_qp.fit(X, y)
+    per_row = ("y", "alpha", "sample_weight", "functional_margin")
+    replace(solution, **{name: da.from_array(getattr(solution, name)) for name in per_row}).save("model")
+    assert "certified" in run("inspect model").stdout and as_json("inspect model")["alpha"] is None
+    assert as_json("predict model train.csv --drop id --drop state")["predictions"] == solution.predict(X).tolist()

@@ -100,11 +100,12 @@ def inspect(model: Path, file: Path | None, rows: int, as_json: bool, **given: A
     svm-qp inspect model.svmqp
     svm-qp inspect libsvm.model train.libsvm -C 1
     """
+    from svm_qp.answer.absent import Absent
     from svm_qp.cli.saved import judged
 
     solution = judged(model, file, given)[0]
     show(solution, as_json)
-    if rows and not as_json:
+    if rows and not as_json and not isinstance(solution.alpha, Absent):
         table = solution.table().sort_values("functional_margin", kind="stable").head(rows)
         table = table.rename_axis("line") if "format" in solution.source else table
         say(f"\nThe {len(table)} rows with the smallest margins:\n{table.to_string(float_format='{:.4g}'.format)}")

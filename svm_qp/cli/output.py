@@ -11,9 +11,10 @@ from typing import Any
 import click
 
 FAILED_CHECK, BAD_INPUT = 1, 2
+PER_ROW = ("support", "alpha", "slack")
 FIELDS = (
     *("formulation", "solver", "C", "classes", "feature_names", "w", "b", "b_interval", "margin", "objective"),
-    *("value", "support", "alpha", "slack", "variables", "multipliers", "notes"),
+    *("value", *PER_ROW, "variables", "multipliers", "notes"),
 )
 
 
@@ -52,11 +53,13 @@ def plain(value: Any) -> Any:
 
 
 def solution_fields(solution: Any) -> dict[str, Any]:
+    from svm_qp.answer.absent import Absent
     from svm_qp.answer.storage import describe_kernel
 
     proof, scaling = solution.certificate, solution.boundary.scaling
+    lacking = PER_ROW if isinstance(solution.alpha, Absent) else ()
     return {
-        **{name: getattr(solution, name) for name in FIELDS},
+        **{name: None if name in lacking else getattr(solution, name) for name in FIELDS},
         "kernel": describe_kernel(solution.kernel),
         "scaling": scaling and vars(scaling),
         "certificate": {"ok": proof.ok, **vars(proof)},
