@@ -42,6 +42,13 @@ def test_tied_copied_and_weighted_rows(seed, rows, gamma, weighted):
     assert_as_fit(X.round(), y, [0.01, 0.5, 1, 50], kernel=RBF(gamma), sample_weight=weights)
 
 
+@pytest.mark.parametrize("scales", [1, [1e4, 1, 1e-2, 30]])
+@pytest.mark.parametrize("offset", [0, 1e7])
+def test_many_linear_rows_in_any_units(scales, offset):
+    X, y = blobs(700)
+    assert_as_fit(X * scales + offset, y, [0.01, 0.03, 1, 1e4])
+
+
 def test_a_gram_matrix_and_a_cache_too_small_to_keep_one():
     X, y = blobs()
     assert_as_fit(X @ X.T, y, CS, kernel=Precomputed())

@@ -1,12 +1,15 @@
-"""Kernel values that are computed once, and then serve many fits."""
+"""Gram matrices that are cheap to use again and again: kept once computed, or made from a few features."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from svm_qp.base.arrays import Array
+from svm_qp.base.arrays import Array, dense, squared_norms
 from svm_qp.base.compiled import submatrix, weighted_rows
-from svm_qp.base.tiles import Strip, Tiles
+from svm_qp.base.problem import Problem
+from svm_qp.base.tiles import StoredTiles, Strip, Tiles
+
+FEATURE_ROWS, FEATURE_WIDTH = 8000, 200  # past these, the linear engine is the faster
 
 
 class KeptTiles(Tiles):
@@ -31,7 +34,11 @@ class KeptTiles(Tiles):
 
     def among(self, rows: Array) -> "KeptTiles":
         """The Gram matrix of fewer members, copied from this one."""
-        return KeptTiles(self.source, self.members[rows], submatrix(self.table, self.slots(rows), rows))
+        return KeptTiles(self.source, self.members[rows], self.block(rows, rows))
+
+    def block(self, rows: Array, columns: Array, dtype: Any = np.float64, out: Array | None = None) -> Array:
+        out = np.empty((len(rows), len(columns)), dtype) if out is None else out
+        return submatrix(self.table, self.slots(rows), columns, out)
 
     def product(self, columns: Array, factors: Array) -> Array:
         """K[:, columns] @ factors."""
@@ -49,6 +56,41 @@ class KeptTiles(Tiles):
 
     def roundoff(self, rows: Array) -> float:
         return self.source.roundoff(self.members[rows])
+
+
+class FeatureTiles(Tiles):
+    """XXᵀ for dense, narrow X, which costs less to compute than to read from memory."""
+
+    def __init__(self, X: Array) -> None:
+        self.X, self.lengths = X, squared_norms(X)
+        self.fits_single = 1e-20 < self.lengths.max() < 1e20
+
+    def block(self, rows: Array, columns: Array, dtype: Any = np.float64, out: Array | None = None) -> Array:
+        left, right = (self.X.take(part, axis=0).astype(dtype, copy=False) for part in (rows, columns))
+        return np.matmul(left, right.T, out=out)
+
+    def product(self, columns: Array, factors: Array) -> Array:
+        """K[:, columns] @ factors."""
+        return self.X @ (factors @ self.X.take(columns, axis=0))
+
+    def diagonal(self) -> Array:
+        return self.lengths
+
+
+Gram: TypeAlias = KeptTiles | FeatureTiles
+
+
+def gram_of(problem: Problem, budget: float) -> Gram | None:
+    """The problem's Gram matrix in a form that is cheap to reuse, if it has one within `budget` bytes."""
+    count, rows, tiles = len(problem.y), problem.rows, problem.tiles
+    if rows is not None:
+        small = isinstance(problem.y, np.ndarray) and count <= FEATURE_ROWS and rows.width <= FEATURE_WIDTH
+        return FeatureTiles(dense(rows.gather().X)) if small else None
+    if isinstance(tiles, KeptTiles):
+        return tiles
+    if tiles is None or not fits_in(budget, count):
+        return None
+    return KeptTiles(tiles, np.arange(count), tiles.values if isinstance(tiles, StoredTiles) else None)
 
 
 def fits_in(budget: float, count: int) -> bool:

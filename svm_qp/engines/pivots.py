@@ -13,18 +13,6 @@ RIDGE = 1e-13
 
 
 @compiled
-def fill_triangle(table: Array, slots: Array, free: Array, lift: float, matrix: Array) -> None:
-    """The upper triangle to factor. `matrix` is zero, and its spare rows, for rows that join, get the identity's."""
-    for i in range(len(matrix)):
-        matrix[i, i] = 1.0
-    for i in range(len(free)):
-        row, line, columns = table[slots[i]], matrix[i, i:], free[i:]
-        for j in range(len(columns)):
-            line[j] = row[np.uintp(columns[j])] + lift
-        line[0] += RIDGE * lift
-
-
-@compiled
 def _forward(U: Array, count: int, x: Array) -> None:
     """x = U⁻ᵀx."""
     for i in range(count):
@@ -45,21 +33,17 @@ def _backward(U: Array, count: int, x: Array) -> None:
 
 
 @compiled
-def join(U: Array, free: Array, count: int, rows: Array, table: Array, slots: Array, lift: float) -> int:
-    """Add `rows` to the first `count` of `free`, and to their factor. Gives the new count."""
-    column = np.empty(len(free))
-    for k in range(len(rows)):
-        values = table[slots[k]]
-        for i in range(count):
-            column[i] = values[free[i]] + lift
+def join(U: Array, count: int, borders: Array, lift: float) -> None:
+    """Extend the factor of `count` rows. `borders` has each new row's kernel values with the old, then the new."""
+    for column in borders:
+        column += lift
         _forward(U, count, column)
-        rest = values[rows[k]] + lift
+        rest = column[count]
         for i in range(count):
             U[i, count] = column[i]
             rest -= column[i] ** 2
-        U[count, count], free[count] = np.sqrt(max(rest, 0.0) + RIDGE * lift), rows[k]
+        U[count, count] = np.sqrt(max(rest, 0.0) + RIDGE * lift)
         count += 1
-    return count
 
 
 @compiled

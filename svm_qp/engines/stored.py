@@ -1,6 +1,6 @@
 """The engine for a Gram matrix that several fits share: SMO to come near, then an active-set method to end.
 
-With kernel values already paid for, it keeps every row's vote, y − Σβk, exact throughout. It is a short cut and
+Since kernel values are cheap, it keeps every row's vote, y − Σβk, exact throughout. It is a short cut and
 may give up; its caller then turns to the general engine.
 """
 
@@ -12,15 +12,12 @@ import numpy as np
 from svm_qp.answer.judge import Claim
 from svm_qp.answer.solution import Solution
 from svm_qp.base.arrays import Array
-from svm_qp.base.compiled import submatrix
 from svm_qp.base.definite import cholesky
-from svm_qp.base.kept import KeptTiles
+from svm_qp.base.kept import FeatureTiles, Gram
 from svm_qp.base.problem import Problem
-from svm_qp.base.tiles import Tiles
 from svm_qp.base.watch import Watch
 from svm_qp.engines import pivots
 from svm_qp.engines.smo import INDEX_BITS, optimise_pairs
-from svm_qp.kernels import Linear
 
 NEWCOMERS = 128  # rows at a bound that a working set takes in, for each direction
 ROOM = INDEX_BITS + 1 - 2 * NEWCOMERS  # for free rows
@@ -43,38 +40,31 @@ class State(NamedTuple):
     def free(self) -> Array:
         return ((self.beta > self.low) & (self.beta < self.high)).nonzero()[0]
 
-    def recount(self, kept: KeptTiles, rows: Array, before: Array) -> None:
+    def recount(self, gram: Gram, rows: Array, before: Array) -> None:
         """Bring the votes up to date with these rows' β."""
         change = self.beta[rows] - before
         moved = change.nonzero()[0]
-        np.subtract(self.votes, kept.product(rows[moved], change[moved]), out=self.votes)
+        np.subtract(self.votes, gram.product(rows[moved], change[moved]), out=self.votes)
 
 
-def gram_tiles(problem: Problem) -> Tiles:
-    """The problem's kernel values, also where it has features instead."""
-    if problem.rows is None:
-        assert problem.tiles is not None
-        return problem.tiles
-    features = problem.rows.gather().X
-    return Linear().tiles(features, features)
-
-
-def fit_stored(problem: Problem, kept: KeptTiles, watch: Watch, start: Solution | None = None) -> Claim | None:
-    """The optimum, not yet judged, or None. `kept` holds `gram_tiles`, and `start` is the answer at a smaller C."""
+def fit_stored(problem: Problem, gram: Gram, watch: Watch, start: Solution | None = None) -> Claim | None:
+    """The optimum, not yet judged, or None. `start` is the answer at a smaller C."""
     y = problem.y
-    if math.isinf(problem.C) or not kept.fits_single:
+    if math.isinf(problem.C) or not gram.fits_single:
+        return None
+    if start is None and isinstance(gram, FeatureTiles) and len(y) > WHOLE:  # the linear engine starts better
         return None
     signed = problem.upper * y
     state = State(*_opening(problem, start), np.minimum(signed, 0), np.maximum(signed, 0))
     with np.errstate(all="ignore"):
-        _approach(kept, state, watch)
-        b = _settle(kept, state, watch)
+        _approach(gram, state, watch)
+        b = _settle(gram, state, watch)
     if not math.isfinite(b):
         return None
     alpha = np.abs(state.beta)
     reach = 1e-12 * np.minimum(problem.upper, alpha.max())
     alpha = np.where(alpha <= reach, 0.0, np.where(alpha >= problem.upper - reach, problem.upper, alpha))
-    return Claim(alpha, b, None if problem.rows is None else (alpha * y) @ problem.rows.gather().X)
+    return Claim(alpha, b, (alpha * y) @ gram.X if isinstance(gram, FeatureTiles) else None)
 
 
 def _opening(problem: Problem, start: Solution | None) -> tuple[Array, Array]:
@@ -103,7 +93,7 @@ def _working_set(state: State, b: float, gains: Array) -> Array:
     return np.sort(np.concatenate([*parts, _largest(np.abs(state.votes - b), state.free(), ROOM)]))
 
 
-def _approach(kept: KeptTiles, state: State, watch: Watch) -> None:
+def _approach(gram: Gram, state: State, watch: Watch) -> None:
     """SMO on working sets, in single precision, for as long as it gets on."""
     votes, beta, low, high = state
     gains, best, waited = np.empty(len(beta)), math.inf, 0
@@ -116,40 +106,49 @@ def _approach(kept: KeptTiles, state: State, watch: Watch) -> None:
         if not error > HANDOVER / crowd or waited >= PATIENCE or watch.expired():
             return
         rows = _working_set(state, b, gains)
-        block, scratch = np.empty((len(rows), len(rows)), np.float32), np.empty((3, len(rows)), np.float32)
-        submatrix(kept.table, kept.slots(rows), rows, block)
+        block, scratch = gram.block(rows, rows, np.float32), np.empty((3, len(rows)), np.float32)
         before, after, errors = beta[rows], beta[rows], (votes[rows] - b).astype(np.float32)
         goal = max(HANDOVER / crowd / 4, INNER * error * (len(beta) > WHOLE))
         optimise_pairs(block, errors, after, low[rows], high[rows], goal, STEPS * len(rows), scratch)
         beta[rows] = after
-        state.recount(kept, rows, before)
+        state.recount(gram, rows, before)
 
 
-def _settle(kept: KeptTiles, state: State, watch: Watch) -> float:
+def _settle(gram: Gram, state: State, watch: Watch) -> float:
     """Solve for the free rows, and free the rows that gain most, until none gains. Gives b, or NaN on failure."""
     votes, beta, low, high = state
-    gains, lift, previous = np.empty(len(beta)), float(kept.diagonal().max()), math.inf
+    gains, lift, previous = np.empty(len(beta)), float(gram.diagonal().max()), math.inf
     support = beta.nonzero()[0]
-    noise = 16 * kept.noise(support, beta[support], 0.0)
-    U, free, count = np.empty((0, 0)), np.empty(0, np.intp), 0
+    noise = 16 * gram.noise(support, beta[support], 0.0)
+    U: Array | None = None
+    free, count = np.empty(0, np.intp), 0
     for _ in range(ROUNDS):
         b, unrest, _error = pivots.survey(*state, gains)
         joining = _largest(gains, (gains > max(noise, 2 * unrest)).nonzero()[0], 8 + count // 8)
         if not len(joining) and (unrest <= noise or unrest > previous / 2) or watch.expired():
             break
         previous = math.inf if len(joining) else unrest
-        if not len(U) or count + len(joining) > len(U):
+        if U is None or count + len(joining) > len(U):
             rows = np.concatenate([state.free(), joining])
             count, free = len(rows), np.concatenate([rows, np.zeros(32 + len(rows) // 32, np.intp)])
-            matrix = np.zeros((len(free), len(free)))
-            pivots.fill_triangle(kept.table, kept.slots(rows), rows, lift, matrix)
-            if (factor := cholesky(matrix)) is None:
+            if (U := _factor(gram, rows, len(free), lift)) is None:
                 return math.nan
-            U = factor.T
         elif len(joining):
-            count = pivots.join(U, free, count, joining, kept.table, kept.slots(joining), lift)
+            free[count : count + len(joining)] = joining
+            pivots.join(U, count, gram.block(joining, free[: count + len(joining)]), lift)
+            count += len(joining)
         rows = free[:count].copy()
         before = beta[rows]
         count = pivots.descend(U, free, count, votes[rows] - b, beta, low, high, lift)
-        state.recount(kept, rows, before)
+        state.recount(gram, rows, before)
     return b
+
+
+def _factor(gram: Gram, rows: Array, size: int, lift: float) -> Array | None:
+    """The factor that `pivots` works on, with room for `size` rows."""
+    matrix = np.eye(size)
+    corner = gram.block(rows, rows, out=matrix[: len(rows), : len(rows)])
+    corner += lift
+    np.einsum("ii->i", corner)[:] += pivots.RIDGE * lift
+    factor = cholesky(matrix)
+    return None if factor is None else factor.T

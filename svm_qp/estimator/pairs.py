@@ -15,15 +15,11 @@ from svm_qp.base.arrays import Array, spans
 from svm_qp.base.checks import distinct_labels
 from svm_qp.base.kept import KeptTiles, fits_in
 from svm_qp.base.problem import Problem, check_problem
-from svm_qp.base.rows import Block, Rows
 from svm_qp.base.tiles import StoredTiles
 from svm_qp.engines.optimum import Effort
-from svm_qp.engines.stored import gram_tiles
 from svm_qp.estimator.inputs import Training
-from svm_qp.kernels import Function, Kernel, Polynomial, Precomputed
+from svm_qp.kernels import Function, Kernel, Linear, Polynomial, Precomputed
 from svm_qp.studies.path import Walker
-
-SMALL_PAIR = 1000  # past this many rows, the linear engine is faster without a Gram matrix
 
 
 def pair_rows(training: Training) -> list[Array | None]:
@@ -36,9 +32,8 @@ def pair_rows(training: Training) -> list[Array | None]:
 
 
 class Shared(NamedTuple):
-    """A problem on all rows, and their Gram matrix for every pair to copy from. Row i of X is its row `place[i]`."""
+    """The Gram matrix of all rows, for every pair to copy from. Row i of X is its row `place[i]`."""
 
-    problem: Problem
     gram: KeptTiles
     place: Array
 
@@ -46,15 +41,15 @@ class Shared(NamedTuple):
 def share_gram(training: Training, C: float, kernel: Kernel, budget: float) -> Shared | None:
     """What pairs can share, where it fits in `budget` bytes and helps."""
     count, classes = len(training.labels), len(training.classes)
-    if classes == 2 or not fits_in(budget, count):
+    if classes == 2 or isinstance(kernel, Linear) or not fits_in(budget, count):
         return None
     whole = check_problem(training.X, training.labels == training.classes[0], C, kernel)
-    if whole.rows is not None and 2 * count / classes > SMALL_PAIR:
+    if whole.tiles is None:
         return None
     order = np.argsort(training.labels, kind="stable")  # so that a pair's values lie together in memory
-    gram = KeptTiles(gram_tiles(whole), order)
+    gram = KeptTiles(whole.tiles, order)
     gram.slots(np.arange(count))
-    return Shared(whole, gram, np.argsort(order))
+    return Shared(gram, np.argsort(order))
 
 
 def pair_problem(training: Training, rows: Array | None, C: float, kernel: Kernel) -> Problem:
@@ -70,13 +65,10 @@ def pair_walker(
     if shared is None or rows is None:
         return Walker(pair_problem(training, rows, C, kernel), effort)
     X, labels, weights, index = _take(training, rows, kernel)
-    classes, gram, features = distinct_labels(labels), shared.gram.among(shared.place[rows]), shared.problem.rows
+    classes, gram = distinct_labels(labels), shared.gram.among(shared.place[rows])
     y, weights = (labels == classes[1]) * 2.0 - 1.0, np.ones(len(rows)) if weights is None else weights
-    if features is not None:
-        features = Rows.of(Block(features.blocks[0].X[rows], y, weights), features.origin)
-    tiles = None if features else StoredTiles(gram.table) if isinstance(gram.source, StoredTiles) else gram
-    problem = Problem(X, y, weights, shared.problem.C, kernel, classes, features, tiles, index, training.feature_names)
-    return Walker(problem, effort, gram)
+    tiles = StoredTiles(gram.table) if isinstance(gram.source, StoredTiles) else gram
+    return Walker(Problem(X, y, weights, C, kernel, classes, None, tiles, index, training.feature_names), effort)
 
 
 def _take(training: Training, rows: Array | None, kernel: Kernel) -> tuple[Any, Array, Array | None, Any]:

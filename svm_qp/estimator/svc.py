@@ -26,6 +26,8 @@ from svm_qp.estimator.rounds import CountingWatch, Fitted
 from svm_qp.kernels import Function, Kernel, Linear, Precomputed
 from svm_qp.routes.fit import fit_problem
 
+SMALL_PAIR = 1000  # up to this many rows, the general engine's set-up costs more than the solve
+
 
 class SVC(ClassifierMixin, BaseEstimator):
     """scikit-learn's SVC, with exact and certified answers. More than two classes are fitted one against one.
@@ -227,7 +229,7 @@ def _fit_pair(
         watch.max_rounds = model.max_iter
     try:
         with watch:
-            if shared is None:
+            if shared is None and (rows is None or len(rows) > SMALL_PAIR):
                 solution = fit_problem(pairs.pair_problem(training, rows, model.C, kernel), effort, watch)
             else:
                 solution = pairs.pair_walker(training, rows, model.C, kernel, effort, shared).solve(model.C, watch)

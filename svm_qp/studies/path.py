@@ -11,10 +11,9 @@ from svm_qp.answer.solution import Solution, Step
 from svm_qp.base.arrays import Array
 from svm_qp.base.checks import check_number, check_tol
 from svm_qp.base.errors import ConvergenceError
-from svm_qp.base.kept import KeptTiles, fits_in
+from svm_qp.base.kept import gram_of
 from svm_qp.base.problem import Problem, check_C, check_problem
 from svm_qp.base.threads import cores
-from svm_qp.base.tiles import StoredTiles
 from svm_qp.base.watch import Watch
 from svm_qp.engines.optimum import Effort
 from svm_qp.engines.stored import fit_stored
@@ -91,11 +90,8 @@ def at_bound(solution: Solution) -> Array:
 class Walker:
     """Solves one problem at rising values of C, and keeps what the next value can use."""
 
-    def __init__(self, problem: Problem, effort: Effort, gram: KeptTiles | None = None) -> None:
-        count, tiles = len(problem.y), problem.tiles
-        if gram is None and tiles is not None and fits_in(effort.cache_bytes, count):
-            gram = KeptTiles(tiles, np.arange(count), tiles.values if isinstance(tiles, StoredTiles) else None)
-        self.problem, self.gram, self.effort = problem, gram, effort
+    def __init__(self, problem: Problem, effort: Effort) -> None:
+        self.problem, self.gram, self.effort = problem, gram_of(problem, effort.cache_bytes), effort
         self.last: Solution | None = None
 
     def solve(self, C: float, watch: Watch) -> Solution:
@@ -105,7 +101,9 @@ class Walker:
         if found is not None and (proof := found.certificate).ok:
             self.last = replace(found, history=(Step(watch.elapsed, proof.primal, proof.dual),))
         else:
-            self.last = self._by_general_engine(problem, watch, found or self.last)
+            if found is not None and self.last is not None:
+                self.gram = None  # rounding defeated the short cut, and it grows with C
+            self.last = self._by_general_engine(problem, watch, found if problem.rows is None and found else self.last)
         return self.last
 
     def _short_cut(self, problem: Problem, watch: Watch) -> Solution | None:
