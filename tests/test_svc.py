@@ -14,7 +14,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
 import svm_qp
 from svm_qp import SVC, kernels
@@ -45,6 +45,7 @@ def assert_like_libsvm(X, y, new, sample_weight=None, **parameters):
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
 def test_check_estimator(kernel):
     check_estimator(SVC(kernel=kernel))
+    check_dataframe_column_names_consistency("SVC", SVC(kernel=kernel))
 
 
 @pytest.mark.parametrize("classes", [2, 4])

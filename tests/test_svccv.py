@@ -1,3 +1,5 @@
+import pickle
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -62,6 +64,7 @@ def test_kernels_and_their_parameters():
     assert_like_grid_search(X, y, grid, cv=2, scoring="roc_auc")
     assert_like_grid_search(X, y, {"C": [1], "kernel": [kernels.RationalQuadratic(), rbf_kernel]}, cv=2)
     assert_like_grid_search(rbf_kernel(X), y, {"C": [0.5, 5]}, {"kernel": "precomputed"}, cv=2)
+    assert SVCCV(kernel="precomputed").fit(rbf_kernel(X).tolist(), y).best_score_ > 0.5
 
 
 def test_several_scores_and_a_rule_for_choosing():
@@ -108,10 +111,20 @@ def test_a_candidate_that_fails_is_reported_and_never_chosen():
         SVCCV(cv=KFold(3)).fit(X, np.arange(90) < 20)
 
 
-def test_jobs_in_other_processes_give_the_same_scores():
+def test_jobs_survive_the_trip_to_another_process():
+    class Pickling(joblib.parallel.ThreadingBackend):
+        supports_sharedmem = supports_return_generator = False
+        trips = 0
+
+        def submit(self, batch, callback=None):
+            Pickling.trips += 1
+            calls = pickle.loads(pickle.dumps(batch.items))
+            return super().submit(lambda: pickle.loads(pickle.dumps([f(*a, **k) for f, a, k in calls])), callback)
+
     X, y = clusters(3)
-    with joblib.parallel_config(backend="loky"):
-        spread = SVCCV(**GRID, cv=2, n_jobs=2).fit(X, y)
+    with joblib.parallel_config(backend=Pickling(), n_jobs=2):
+        spread = SVCCV(**GRID, cv=2).fit(X, y)
+    assert Pickling.trips == 3 * 2 + 3  # kernels × folds, and the pairs of the refit
     alone = SVCCV(**GRID, cv=2).fit(X, y)
     np.testing.assert_array_equal(spread.cv_results_["mean_test_score"], alone.cv_results_["mean_test_score"])
 

@@ -19,7 +19,8 @@ class KeptTiles(Tiles):
         count = len(members)
         self.source, self.members, self.depth, self.fits_single = source, members, source.depth, source.fits_single
         self.table = np.empty((count, count)) if table is None else table  # memory is taken only as it is written
-        self.slot, self.used = (np.full(count, -1), 0) if table is None else (np.arange(count), count)
+        self.slot: Array = np.full(count, -1) if table is None else np.arange(count)
+        self.used = 0 if table is None else count
 
     def slots(self, rows: Array) -> Array:
         """Where these distinct rows are in `table`."""

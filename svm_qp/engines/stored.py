@@ -96,7 +96,7 @@ def _working_set(state: State, b: float, gains: Array) -> Array:
 def _approach(gram: Gram, state: State, watch: Watch) -> None:
     """SMO on working sets, in single precision, for as long as it gets on."""
     votes, beta, low, high = state
-    gains, best, waited = np.empty(len(beta)), math.inf, 0
+    gains, best, waited = np.empty(len(beta)), math.inf, 0.0
     while True:
         b, unrest, error = pivots.survey(*state, gains)
         crowd = max(1.0, len(state.free()) / 1000) ** 2  # what a pivot would cost, and so what SMO is worth

@@ -29,13 +29,15 @@ class Training:
 
 def check_rows(estimator: Any, X: Any, *, objects: bool, reset: bool) -> Any:
     """X as a matrix, or as any objects for a kernel function. Its columns are recorded (`reset`) or compared."""
+    is_table = hasattr(X, "columns")
+    if is_table:  # wrong columns are the likelier cause of whatever else is wrong, so they are named first
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
     rows = check_objects(X) if objects else _matrix(X)
-    named = hasattr(estimator, "feature_names_in_") or not (isinstance(X, np.ndarray) or is_sparse(X))
-    if rows.ndim != 2:
+    if is_table or rows.ndim != 2:
         return rows
     # scikit-learn's own checks take as long as a small fit, so they run only where they have something to do.
-    if named or not (reset or rows.shape[1] == getattr(estimator, "n_features_in_", None)):
-        validate_data(estimator, X if hasattr(X, "columns") else rows, reset=reset, skip_check_array=True)
+    if hasattr(estimator, "feature_names_in_") or not (reset or rows.shape[1] == estimator.shape_fit_[-1]):
+        validate_data(estimator, rows, reset=reset, skip_check_array=True)
     elif reset:
         estimator.n_features_in_ = rows.shape[1]
     return rows

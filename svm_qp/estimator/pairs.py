@@ -123,6 +123,8 @@ def kernel_sums(kernel: Kernel, X: Any, vectors: Any, counts: Array, signed: Arr
     `signed` has one table of `lay_out` for each of some models on the same vectors.
     """
     first, second = np.triu_indices(len(counts), 1)
+    if not counts.any():
+        return np.zeros((len(signed), X.shape[0], len(first)))
     columns = np.split(np.arange(counts.sum()), np.cumsum(counts)[:-1])
     sums, factors = np.empty((len(signed), X.shape[0], len(first))), np.concatenate(signed).T
     width = len(factors) if isinstance(kernel, Function | Precomputed) else min(X.shape[1], 1024)
@@ -136,8 +138,8 @@ def kernel_sums(kernel: Kernel, X: Any, vectors: Any, counts: Array, signed: Arr
                 share[down] += tile @ factors[own[across]]
 
             tiles.each(np.arange(part.shape[0]), own, np.float64, add)
-        shares = shares.reshape(len(counts), part.shape[0], len(signed), -1)
-        sums[:, span] = (shares[first, :, :, second - 1] + shares[second, :, :, first]).T
+        by_model = shares.reshape(len(counts), part.shape[0], len(signed), -1)
+        sums[:, span] = (by_model[first, :, :, second - 1] + by_model[second, :, :, first]).T
     return sums
 
 

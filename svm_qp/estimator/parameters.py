@@ -1,7 +1,6 @@
 """scikit-learn's SVC parameters: each is turned into ours, or refused."""
 
 import math
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -26,7 +25,7 @@ def check_parameters(svc: Any) -> Effort:
     check_voting(svc)
     if svc.probability not in (False, "deprecated"):
         raise ValueError("probability=True is not supported. Use CalibratedClassifierCV(SVC(), ensemble=False).")
-    if not (isinstance(svc.max_iter, Integral) and svc.max_iter >= -1):
+    if not (isinstance(svc.max_iter, int | np.integer) and svc.max_iter >= -1):
         raise ValueError(f"max_iter must be a whole number of rounds, or -1 for no limit, not {svc.max_iter!r}.")
     if svc.shrinking not in (True,):
         raise ValueError("shrinking cannot be turned off, and does not change the answer. Leave it at True.")

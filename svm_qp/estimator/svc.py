@@ -116,7 +116,7 @@ class SVC(ClassifierMixin, BaseEstimator):
         return self
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[Training, Kernel]:
-        vars(self).pop("solutions_", None)  # a fit that fails must not leave the old answer under new columns
+        self.__dict__.pop("solutions_", None)  # a fit that fails must not leave the old answer under new columns
         if is_lazy(X):
             raise ValueError(
                 "SVC keeps its support vectors, so it needs X in memory, not a Dask collection. Use svm_qp.fit, which "

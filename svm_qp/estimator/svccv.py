@@ -94,7 +94,8 @@ class SVCCV(ClassifierMixin, BaseEstimator):
         strictest = min(models, key=lambda model: parameters.is_function(model.kernel))
         probe = SVC(kernel=strictest.kernel)
         training = probe._prepare(X, y, sample_weight)[0]
-        sample = Sample(indexable(X)[0], training.labels, training.sample_weight)
+        rows = training.X if parameters.is_precomputed(probe.kernel) else indexable(X)[0]
+        sample = Sample(rows, training.labels, training.sample_weight)
         splits = check_cv(self.cv, sample.y, classifier=True).split(sample.X, sample.y, groups)
         folds = [(row_numbers(train), row_numbers(test)) for train, test in splits]
         if not folds:
@@ -102,7 +103,7 @@ class SVCCV(ClassifierMixin, BaseEstimator):
         self.scorer_, self.n_splits_ = check_scoring(probe, self.scoring), len(folds)
         self.cv_results_ = tabulate(candidates, self._search(models, sample, folds), self.error_score)
         self.classes_ = training.classes
-        vars(self).update({name: value for name, value in vars(probe).items() if name.endswith("_in_")})
+        self.__dict__.update({name: value for name, value in vars(probe).items() if name.endswith("_in_")})
         if self.refit or "rank_test_score" in self.cv_results_:
             self.best_index_ = best_index(self.cv_results_, self.refit)
             self.best_params_ = candidates[self.best_index_]

@@ -98,7 +98,8 @@ class Walker:
         """What `fit` gives at C. A short cut is judged as any answer is, and the general engine backs it."""
         problem = self.problem.with_C(C)
         found = self._short_cut(problem, watch)
-        if found is not None and (proof := found.certificate).ok:
+        if found is not None and _good_enough(found):
+            proof = found.certificate
             self.last = replace(found, history=(Step(watch.elapsed, proof.primal, proof.dual),))
         else:
             if found is not None and self.last is not None:
@@ -123,3 +124,9 @@ class Walker:
             if start is None or watch.expired():
                 raise
         return fit_problem(problem, self.effort, watch)
+
+
+def _good_enough(found: Solution) -> bool:
+    """A Gram matrix squares the features' range. Where that cost digits, the linear engine gets them back."""
+    proof = found.certificate
+    return proof.ok and (found.boundary.w is None or abs(proof.gap) < 1e-11)
