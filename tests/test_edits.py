@@ -161,7 +161,7 @@ def test_constraints_on_the_plane_keep_the_row_reduction(case, monkeypatch):
     f = primal_qp(rows, labels, sample_weight=np.resize(WEIGHTS, 1200), **parameters)
     f = f.subject_to(sign=f["w"][1] <= 0, level=f["b"] <= 1)
     sizes, solve_block = [], merged._solve_block
-    monkeypatch.setattr(merged, "_solve_block", lambda *given: sizes.append(len(given[2].y)) or solve_block(*given))
+    monkeypatch.setattr(merged, "_solve_block", lambda *a, **k: sizes.append(len(a[2].y)) or solve_block(*a, **k))
     reduced = f.solve()
     assert max(sizes) < 800
     whole = f.solve(reduce=False)
@@ -169,6 +169,12 @@ def test_constraints_on_the_plane_keep_the_row_reduction(case, monkeypatch):
     assert reduced.value == pytest.approx(whole.value, rel=1e-9)
     assert reduced.multipliers["sign"] == pytest.approx(whole.multipliers["sign"], rel=1e-6)
     assert reduced.functional_margin == pytest.approx(whole.functional_margin, abs=1e-6)
+
+
+def test_many_rows_take_their_guess_from_a_sample():
+    f = soft_margin(*blobs(2500, 3))
+    f = f.subject_to(sign=f["w"][0] <= -1)
+    assert f.solve().w == pytest.approx(f.solve(reduce=False).w, abs=1e-9)
 
 
 @given(st.integers(0, 10**6), st.integers(-3, 4), st.integers(-2, 3))

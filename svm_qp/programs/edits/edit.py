@@ -117,12 +117,13 @@ class Edit:
         others = any(variable.id in _OWNED for copy in copies.values() for variable in copy.variables())
         return None if others else copies
 
-    def describe(self) -> list[str]:
-        lines = [] if self.objective is None else [f"the objective is replaced: {_brief(self.objective)}"]
+    def describe(self, *, spelt_out: bool = True) -> list[str]:
+        """One line per change. Expressions may hold the user's rows, so a Solution's note has only the names."""
+
+        def line(title: str, node: Any) -> str:
+            text = " ".join(str(node).split()) if spelt_out else ""
+            return f"{title}: {text}" if 0 < len(text) <= 100 else title
+
+        lines = [] if self.objective is None else [line("with another objective", self.objective)]
         lines += [f"without {name}" for name in self.removed]
-        return lines + [f"with {name}: {_brief(constraint)}" for name, constraint in self.added.items()]
-
-
-def _brief(node: Any) -> str:
-    text = " ".join(str(node).split())
-    return text if len(text) <= 100 else f"{text[:48]} … {text[-48:]}"
+        return lines + [line(f"with {name}", constraint) for name, constraint in self.added.items()]

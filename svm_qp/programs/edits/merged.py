@@ -1,7 +1,9 @@
 """Constraints on w and b alone. They do not mention the rows, so row reduction still holds."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import cvxpy as cp
@@ -9,12 +11,12 @@ import numpy as np
 
 from svm_qp.answer.certificate import Certificate
 from svm_qp.answer.judge import Claim
-from svm_qp.answer.solution import Solution
 from svm_qp.base.problem import Problem
-from svm_qp.base.rows import Block
+from svm_qp.base.rows import Block, Rows
 from svm_qp.base.watch import Watch
+from svm_qp.engines.linear import ROUGH, STRIDE
 from svm_qp.engines.optimum import Effort, optimum
-from svm_qp.exact.reduction import Reduced, reduce_rows
+from svm_qp.exact.reduction import Reduced, reduce_rows, thinned
 from svm_qp.programs import limits
 from svm_qp.programs.attempts import densest
 from svm_qp.programs.choosing import REDUCE_FROM, rows_to_keep
@@ -39,32 +41,39 @@ def keeps_reduction(edit: Edit) -> bool:
 
 def solve_constrained(definition: Definition, edit: Edit, data: Data, options: Options) -> Constrained:
     """By row reduction where that pays and is certified, and else on all rows."""
+    solve = partial(_solve_block, definition, edit, C=data.C, options=options)
     if options.reduce and len(data.y) >= REDUCE_FROM:
         problem = Problem.linear(data.block, data.C)
+        assert problem.rows is not None
         guide = optimum(problem, Effort(), Watch(), name=definition.name)
         keep = rows_to_keep(guide, data.X.shape[1])
         if len(data.y) >= 1.5 * keep:
-            found = _by_reduction(definition, edit, problem, guide, keep, options)
-            if found is not None:
+            found = _by_reduction(problem.rows, data.C, Claim(guide.alpha, guide.b, guide.w), keep, solve, options.tol)
+            if found is not None and found.outcome.certificate.ok:
                 return found
-    return _solve_block(definition, edit, data.block, data.C, options)
+    return solve(data.block)
 
 
 def _by_reduction(
-    definition: Definition, edit: Edit, problem: Problem, guide: Solution, keep: int, options: Options
+    rows: Rows, C: float, guess: Claim, keep: int, solve: Callable[[Block], Constrained], tol: float, slack: float = 0.0
 ) -> Constrained | None:
-    assert problem.rows is not None
-    outcomes = []
+    """The unedited plane can be far off, and each round costs groups. So many rows take their guess from a sample."""
+    doubtful = int(2.5 * math.sqrt(STRIDE * (rows.width + 1) * rows.count))  # as in `fit_rows`
+    if rows.count > 3 * doubtful:
+        sample = thinned(rows, STRIDE)
+        rough = _by_reduction(sample, C, replace(guess, alpha=None), keep, solve, tol, ROUGH)
+        if rough is not None:
+            guess = replace(rough.claim, alpha=None)
+            keep = max(keep, doubtful)
+    answers = []
 
-    def solve(small: Reduced) -> Claim:
-        claim, outcome = _solve_block(definition, edit, small.block, problem.C, options)
-        outcomes.append(outcome)
-        return claim
+    def solve_small(small: Reduced) -> Claim:
+        answers.append(solve(small.block))
+        return answers[-1].claim
 
-    guess = Claim(guide.alpha, guide.b, guide.w)
-    for step in reduce_rows(problem.rows, problem.C, guess, keep, solve, slack=options.tol / 100):
-        if not step.misplaced and outcomes[-1].certificate.ok:
-            return Constrained(replace(step.claim, alpha=step.spread(step.claim.alpha)), outcomes[-1])
+    for step in reduce_rows(rows, C, guess, keep, solve_small, slack or tol / 100):
+        if step.misplaced <= keep / 4 * bool(slack):
+            return answers[-1]._replace(claim=replace(step.claim, alpha=step.spread(step.claim.alpha)))
     return None
 
 

@@ -108,7 +108,7 @@ def _marked(plane: Solution, outcome: Outcome, edit: Edit) -> Solution:
         raw=_partial(outcome.raw, outcome.result.value),
         b_interval=(math.nan, math.nan),
         hull_points=plane.hull_points if plane.formulation == "convex_hull" else None,
-        notes=(f"Edited: {'; '.join(edit.describe())}.", NOTE, *plane.notes),
+        notes=(f"Edited: {', '.join(edit.describe(spelt_out=False))}.", NOTE, *plane.notes),
         **outcome.result._asdict(),
     )
 
