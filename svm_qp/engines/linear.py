@@ -112,7 +112,7 @@ def _guess(
 ) -> tuple[Claim | None, int]:
     """A plane, and how many rows near its margin are in doubt: none if it is exact, and all if they are few."""
     count, width = block.X.shape
-    if NARROW < width and count < min(width, 600) and not is_sparse(block.X) and math.isfinite(C):
+    if width > NARROW and count < min(width, 600) and not is_sparse(block.X) and math.isfinite(C):
         guess = finish_by_products(block, C, watch)
         return guess, 0
     if width > NARROW:
