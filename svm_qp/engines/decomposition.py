@@ -42,8 +42,7 @@ class State:
     votes: Array
 
     def take(self, rows: Array) -> "State":
-        box = Box(*(values[rows] for values in self.box[:5]))
-        return State(self.positions[rows], box, self.beta[rows], self.votes[rows])
+        return State(self.positions[rows], self.box.take(rows), self.beta[rows], self.votes[rows])
 
     def extremes(self) -> tuple[Array, Array]:
         """The votes of the rows that can rise, and of those that can fall."""

@@ -69,11 +69,15 @@ def _run(problem: Problem, effort: Effort, watch: Watch, start: Solution | None)
         claim = finish_features(block, problem.C, replace(claim, w=(claim.alpha * block.y) @ block.X), watch)
         solution = assess(claim, solver="smo")
     else:
-        solution = assess(fit_rows(rows, problem.C, _warm_plane(problem, start), watch), solver="newton")
-    if solution.certificate.ok or watch.expired() or rows.count > rows.room:
-        return solution
+        claim = fit_rows(rows, problem.C, _warm_plane(problem, start), watch)
+        solution = assess(claim, solver="newton")
     # The short cuts (a start, merged rows, coordinate descent) can each cost the last digits. Go without them.
-    return better(solution, assess(finish_features(rows.gather(), problem.C, None, watch), solver="newton"))
+    for restart in (claim, None):
+        if solution.certificate.ok or watch.expired() or rows.count > rows.room:
+            break
+        again = finish_features(rows.gather(), problem.C, restart, watch)
+        solution = better(solution, assess(again, solver="newton"))
+    return solution
 
 
 def _warm_alpha(problem: Problem, start: Solution | None) -> Array | None:

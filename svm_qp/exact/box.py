@@ -26,6 +26,9 @@ class Box(NamedTuple):
         positive = y > 0
         return cls(y, y, np.where(positive, 0.0, -upper), np.where(positive, upper, 0.0), weights)
 
+    def take(self, rows: Array) -> "Box":
+        return Box(self.y[rows], self.target[rows], self.low[rows], self.high[rows], self.weights[rows], self.excess)
+
     def clip(self, beta: Array) -> Array:
         return np.minimum(np.maximum(beta, self.low), self.high)
 
