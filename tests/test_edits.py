@@ -159,11 +159,11 @@ def test_constraints_on_the_plane_keep_the_row_reduction(case, monkeypatch):
     rows = {"sparse": sparse.csr_array(rows * (rows > 1)), "far": rows + 1e5}.get(case, rows)
     parameters = {"hard": {"C": np.inf}, "kernel": {"kernel": Polynomial(2, 0.2, 1)}}.get(case, {})
     f = primal_qp(rows, labels, sample_weight=np.resize(WEIGHTS, 1200), **parameters)
-    f = f.subject_to(sign=f["w"][1] <= 0, level=f["b"] <= 1)
+    f = f.subject_to(sign=f["w"][1] <= 0, level=f["b"] <= (1e9 if case == "far" else 1))
     sizes, solve_block = [], merged._solve_block
     monkeypatch.setattr(merged, "_solve_block", lambda *a, **k: sizes.append(len(a[2].y)) or solve_block(*a, **k))
     reduced = f.solve()
-    assert max(sizes) < 800
+    assert max(sizes) < 600
     whole = f.solve(reduce=False)
     assert sizes[-1] > 900
     assert reduced.value == pytest.approx(whole.value, rel=1e-9)

@@ -74,6 +74,8 @@ def _by_reduction(
     for step in reduce_rows(rows, C, guess, keep, solve_small, slack or tol / 100):
         if step.misplaced <= keep / 4 * bool(slack):
             return answers[-1]._replace(claim=replace(step.claim, alpha=step.spread(step.claim.alpha)))
+        if sum(len(answer.claim.alpha) for answer in answers) > rows.count + REDUCE_FROM:
+            break  # most rows tie on the margin, and merging them has cost as much as solving them all
     return None
 
 

@@ -43,10 +43,7 @@ def search(conic: Conic, options: Options) -> Found | None:
         if not raw.ok:
             _require_optimum(conic, point)
         if error(raw) <= USABLE or options.solver in OWN:  # else the answer would be the finish's, under another name
-            for finished in _finished(conic, point):
-                candidates.append(Found(finished, certify(conic, finished, options.tol), raw))
-                if error(candidates[-1].certificate) <= min(options.tol, 1e-12):
-                    break
+            candidates += [Found(*each, raw) for each in _finishes(conic, point, options.tol)]
         found = min(candidates, key=lambda each: (not each.certificate.ok or each.point is point, _error(each)))
         if found.certificate.ok:
             return found
@@ -132,19 +129,34 @@ def _by_cvxpy(conic: Conic, options: Options) -> Point | None:
     return Point(result.variables["x"], np.concatenate([[], *(np.ravel(result.multipliers[name]) for name in rows)]))
 
 
-def _finished(conic: Conic, point: Point) -> Iterator[Point]:
-    """Newton steps with the binding inequalities as equalities. Idle multipliers become exactly 0."""
-    x, z = point
-    x_unit, z_unit = _units_at(conic, point)
-    A, numbers = sparse.csr_array(conic.A), np.arange(len(conic.b))
-    is_inequality = (numbers >= conic.dims.zero) & (numbers < conic.flat_rows)
-    for _ in range(6):
-        slack = conic.b - A @ x
-        binding = ~is_inequality | (z / z_unit > slack / x_unit)
-        z = z * binding
-        if conic.flat_rows < len(conic.b):
-            yield Point(x, z)
+def _finishes(conic: Conic, point: Point, tol: float) -> Iterator[tuple[Point, Certificate]]:
+    """Points whose idle multipliers are exactly 0: by Newton steps where no cone is curved, or else by fiat."""
+    units = _units_at(conic, point)
+    for stepped in _newton_steps(conic, point, *units) if conic.flat_rows == len(conic.b) else ():
+        proof = certify(conic, stepped, tol)
+        yield stepped, proof
+        if error(proof) <= min(tol, 1e-12):
             return
+        if error(proof) > 1e3:  # the binding rows were misread
+            break
+    trimmed = Point(point.x, point.z * _binding(conic, point, *units))
+    yield trimmed, certify(conic, trimmed, tol)
+
+
+def _binding(conic: Conic, point: Point, x_unit: float, z_unit: float) -> Array:
+    """Of an inequality's slack and its multiplier, the smaller belongs at 0. Every other row binds."""
+    binding = point.z / z_unit > (conic.b - conic.A @ point.x) / x_unit
+    binding[: conic.dims.zero] = binding[conic.flat_rows :] = True
+    return binding
+
+
+def _newton_steps(conic: Conic, point: Point, x_unit: float, z_unit: float) -> Iterator[Point]:
+    """Each step takes the binding inequalities as equalities."""
+    x, z = point
+    A, is_inequality = sparse.csr_array(conic.A), np.arange(len(conic.b)) >= conic.dims.zero
+    for _ in range(6):
+        slack, binding = conic.b - A @ x, _binding(conic, Point(x, z), x_unit, z_unit)
+        z = z * binding
         rows = np.flatnonzero(binding)
         gradient = conic.P @ x + conic.c + A.T @ z
         step = _newton_step(Conic(conic.P, gradient, A[rows].tocsc(), slack[rows], None).in_units(x_unit, z_unit))
