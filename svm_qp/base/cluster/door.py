@@ -61,27 +61,28 @@ def check_rows(X: Any, y: Any, sample_weight: Any) -> Checked:
         checks.check_length("y", sum(found["y"].sizes), count)
         distinct = checks.distinct_labels(np.concatenate(found["y"].findings))
         classes = checks.check_classes(distinct, all(len(each) <= LABELS for each in found["y"].findings))
-        signs = _aligned(found["y"], sizes, _signs, [each[-1] == classes[1] for each in found["y"].findings])
+        positive = _aligned(found["y"], sizes, bool, np.equal, [each[-1] == classes[1] for each in found["y"].findings])
     else:
         labels = checks.check_labels(y, count)
         classes = checks.check_classes(checks.distinct_labels(labels))
-        signs = in_chunks(labels == classes[1], sizes).persist() * 2.0 - 1.0
+        positive = in_chunks(labels == classes[1], sizes).persist()
     if "sample_weight" in found:
         checks.check_length("sample_weight", sum(found["sample_weight"].sizes), count)
-        weights = _aligned(found["sample_weight"], sizes, np.asarray)
+        weights = _aligned(found["sample_weight"], sizes, float, np.asarray)
     elif sample_weight is None:
         weights = as_array(partial(checks.check_weights, None), sizes, sizes=sizes, like=np.empty(0))
     else:
         weights = in_chunks(checks.check_weights(sample_weight, count), sizes).persist()
     if sample_weight is not None:
-        totals = fetch(mapped("totals", _class_totals, Column.of(signs), Column.of(weights)))
+        totals = fetch(mapped("totals", partial(np.bincount, minlength=2), Column.of(positive), Column.of(weights)))
         checks.check_class_weights(np.sum(totals, axis=0), classes)
     samples, marks, nbytes = zip(*features.findings, strict=True)
-    blocks = mapped("block", _block, features.column, Column.of(signs), Column.of(weights), marks)
+    # Labels become ±1 only with their rows: Dask runs ahead on what needs no reading, and would hold all at once.
+    blocks = mapped("block", _block, features.column, Column.of(positive), Column.of(weights), marks)
     rows = DaskRows(blocks, sizes, width, far_origin(stack(samples)), sum(nbytes) / count + 16, count)
     rows.check_fits(min(count, 3 * rows.room))
     X = as_array(checks.as_matrix, features.column, sizes=sizes, like=np.empty((0, width)))
-    return Checked(X, signs, weights, classes, rows)
+    return Checked(X, positive * 2.0 - 1.0, weights, classes, rows)
 
 
 def _inspect(columns: dict[str, Column]) -> dict[str, _Chunks]:
@@ -130,16 +131,8 @@ def _look_at_weights(part: Any, first_row: int) -> tuple[Array, None]:
     return checks.check_weights(part, len(part), first_row), None
 
 
-def _signs(is_last: Array, last_is_positive: bool) -> Array:
-    return (is_last == last_is_positive) * 2.0 - 1.0
-
-
-def _class_totals(signs: Array, weights: Array) -> Array:
-    return np.bincount(signs > 0, weights, 2)
-
-
-def _aligned(chunks: _Chunks, sizes: Sequence[int], convert: Callable[..., Array], *columns: Any) -> Any:
-    return in_chunks(as_array(convert, chunks.column, *columns, sizes=chunks.sizes, like=np.empty(0)), sizes)
+def _aligned(chunks: _Chunks, sizes: Sequence[int], dtype: type, convert: Callable[..., Array], *columns: Any) -> Any:
+    return in_chunks(as_array(convert, chunks.column, *columns, sizes=chunks.sizes, like=np.empty(0, dtype)), sizes)
 
 
 def _mark(X: Matrix) -> Array:
@@ -147,11 +140,11 @@ def _mark(X: Matrix) -> Array:
     return abs(spread_sample(X, 8).astype(float)) @ np.linspace(1, 2, X.shape[1])
 
 
-def _block(part: Any, signs: Array, weights: Array, mark: Array) -> Block:
+def _block(part: Any, positive: Array, weights: Array, mark: Array) -> Block:
     X = checks.as_matrix(part)
-    if not X.shape[0] == len(signs) == len(weights) or not np.allclose(_mark(X), mark, rtol=1e-5, atol=0):
+    if not X.shape[0] == len(positive) == len(weights) or not np.allclose(_mark(X), mark, rtol=1e-5, atol=0):
         raise ValueError(
             "X gave other rows when it was read again, as it may after a shuffle, a merge or an unseeded sample. "
             "Write the data to Parquet first, or call .persist() on it."
         )
-    return Block(X, signs, weights)
+    return Block(X, positive * 2.0 - 1.0, weights)
