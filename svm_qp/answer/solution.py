@@ -68,7 +68,7 @@ class Solution:
 
             state["alpha"] = in_chunks(self.alpha, self.y.chunks[0])  # type: ignore[attr-defined]
         for owner in (state, vars(self.boundary)):
-            owner.update({name: read_only(value) for name, value in owner.items()})
+            owner.update({name: read_only(value) for name, value in owner.items() if isinstance(value, np.ndarray)})
         state.update(variables=FrozenDict(self.variables), multipliers=FrozenDict(self.multipliers))
         state.update(source=FrozenDict(self.source))
 

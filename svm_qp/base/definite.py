@@ -12,7 +12,7 @@ PANEL = 1024
 def cholesky(matrix: Array) -> Array | None:
     """L with LLᵀ = matrix, in the lower triangle; None if there is none. The symmetric input is overwritten."""
     matrix = matrix.T if matrix.flags.c_contiguous else matrix
-    if len(matrix) <= 400:
+    if len(matrix) <= 1500:  # BLAS's threads spin for a while after each call, which costs more than they save here
         factor, failed = lapack.dpotrf(matrix, lower=1, overwrite_a=1, clean=0)
         return None if failed else factor
     from scipy.linalg.blas import dtrsm

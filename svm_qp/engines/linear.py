@@ -93,16 +93,18 @@ def fit_block(
     """`fit_rows` for rows in memory. `whole` says that they are the user's problem, and not a stand-in."""
     block = _compact(block)
     count, width = block.X.shape
+    patience = 80 if width > NARROW else 8  # on wide rows, a Newton step is far cheaper than an interior one
     guess, keep = _guess(block, C, start, watch, rough, whole)
     if guess is not None and (rough or not keep):
         return guess
     if guess is None or count < 1.5 * keep:
-        return finish_features(block, C, guess, watch, patience=8, report=whole)
+        return finish_features(block, C, guess, watch, patience=patience, report=whole)
     rounds: list[Reduced] = []
 
     def solve(small: Reduced) -> Claim:
         rounds.append(small)  # after the first round the guess is all but right, and worth starting from
-        return finish_features(_compact(small.block), C, small.guess if len(rounds) > 1 else None, watch, patience=8)
+        start = small.guess if len(rounds) > 1 or width > NARROW else None
+        return finish_features(_compact(small.block), C, start, watch, patience=patience)
 
     return _by_reduction(Rows([block], [count], width), C, guess, keep, solve, watch, False, whole)
 
@@ -113,8 +115,7 @@ def _guess(
     """A plane, and how many rows near its margin are in doubt: none if it is exact, and all if they are few."""
     count, width = block.X.shape
     if width > NARROW and count < min(width, 600) and not is_sparse(block.X) and math.isfinite(C):
-        guess = finish_by_products(block, C, watch)
-        return guess, 0
+        return finish_by_products(block, C, watch), 0
     if width > NARROW:
         guess, violation = descend(block, C, start, watch)
         if violation < LOST or width > WIDEST_NORMAL:

@@ -9,11 +9,13 @@ import numpy as np
 from svm_qp.answer.judge import Claim, judge
 from svm_qp.answer.solution import Solution
 from svm_qp.base.arrays import Array, is_lazy, shifted
+from svm_qp.base.kept import gram_of
 from svm_qp.base.problem import Problem
 from svm_qp.base.threads import cores
 from svm_qp.base.watch import Watch
 from svm_qp.engines.kernel import fit_products, search_margins
 from svm_qp.engines.linear import fit_rows
+from svm_qp.engines.stored import fit_stored
 from svm_qp.engines.subgradient import descend_subgradient
 from svm_qp.exact.box import Overlap
 from svm_qp.exact.finish import better, finish_features
@@ -22,6 +24,7 @@ from svm_qp.exact.spaces import CACHE_BYTES
 from svm_qp.kernels import Linear, Polynomial
 
 METHODS = ("auto", "smo", "subgradient")
+SMALL = 1500  # rows up to which a kernel fit keeps its whole Gram matrix
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,9 @@ def _run(problem: Problem, effort: Effort, watch: Watch, start: Solution | None)
         claim = descend_subgradient(problem, _warm_alpha(problem, start), tol, effort.cache_bytes, watch)
         return assess(claim, solver="subgradient")
     if rows is None:
-        alpha = _warm_alpha(problem, start)
-        return fit_products(problem, alpha, tol, effort.cache_bytes, watch, partial(assess, solver="smo"))
+        return _on_whole_gram(problem, effort, watch) or fit_products(
+            problem, _warm_alpha(problem, start), tol, effort.cache_bytes, watch, partial(assess, solver="smo")
+        )
     if effort.method == "smo":
         block = rows.gather()
         products = replace(problem, rows=None, tiles=Linear().tiles(block.X, block.X))
@@ -78,6 +82,14 @@ def _run(problem: Problem, effort: Effort, watch: Watch, start: Solution | None)
         again = finish_features(rows.gather(), problem.C, restart, watch)
         solution = better(solution, assess(again, solver="newton"))
     return solution
+
+
+def _on_whole_gram(problem: Problem, effort: Effort, watch: Watch) -> Solution | None:
+    """A small kernel problem's certified answer, if the short cut finds it."""
+    gram = gram_of(problem, effort.cache_bytes) if len(problem.y) <= SMALL else None
+    claim = None if gram is None else fit_stored(problem, gram, watch, report=True)
+    solution = None if claim is None else judge(replace(problem, tiles=gram), claim, effort.tol, "fit", "smo")
+    return solution if solution is not None and solution.certificate.ok else None
 
 
 def _warm_alpha(problem: Problem, start: Solution | None) -> Array | None:

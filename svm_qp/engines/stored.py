@@ -1,11 +1,10 @@
-"""The engine for a Gram matrix that several fits share: SMO to come near, then an active-set method to end.
+"""The engine for a Gram matrix that is small or shared: SMO to come near, then an active-set method to end.
 
 Since kernel values are cheap, it keeps every row's vote, y − Σβk, exact throughout. It is a short cut and
 may give up; its caller then turns to the general engine.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +17,8 @@ from svm_qp.base.problem import Problem
 from svm_qp.base.watch import Watch
 from svm_qp.engines import pivots
 from svm_qp.engines.smo import INDEX_BITS, optimise_pairs
+from svm_qp.engines.votes import State
+from svm_qp.exact.box import Box
 
 NEWCOMERS = 128  # rows at a bound that a working set takes in, for each direction
 ROOM = INDEX_BITS + 1 - 2 * NEWCOMERS  # for free rows
@@ -29,35 +30,20 @@ PATIENCE = 4
 ROUNDS = 300
 
 
-class State(NamedTuple):
-    """Signed multipliers β = α·y in their box, and the votes. The arrays change in place."""
-
-    votes: Array
-    beta: Array
-    low: Array
-    high: Array
-
-    def free(self) -> Array:
-        return ((self.beta > self.low) & (self.beta < self.high)).nonzero()[0]
-
-    def recount(self, gram: Gram, rows: Array, before: Array) -> None:
-        """Bring the votes up to date with these rows' β."""
-        change = self.beta[rows] - before
-        moved = change.nonzero()[0]
-        np.subtract(self.votes, gram.product(rows[moved], change[moved]), out=self.votes)
-
-
-def fit_stored(problem: Problem, gram: Gram, watch: Watch, start: Solution | None = None) -> Claim | None:
+def fit_stored(
+    problem: Problem, gram: Gram, watch: Watch, start: Solution | None = None, report: bool = False
+) -> Claim | None:
     """The optimum, not yet judged, or None. `start` is the answer at a smaller C."""
     y = problem.y
     if math.isinf(problem.C) or not gram.fits_single:
         return None
     if start is None and isinstance(gram, FeatureTiles) and len(y) > WHOLE:  # the linear engine starts better
         return None
-    signed = problem.upper * y
-    state = State(*_opening(problem, start), np.minimum(signed, 0), np.maximum(signed, 0))
+    state = State(np.arange(len(y)), Box.of(y, problem.upper, problem.weights), *_opening(problem, start))
     with np.errstate(all="ignore"):
         _approach(gram, state, watch)
+        if report:
+            watch.record(*state.bounds())
         b = _settle(gram, state, watch)
     if not math.isfinite(b):
         return None
@@ -68,15 +54,22 @@ def fit_stored(problem: Problem, gram: Gram, watch: Watch, start: Solution | Non
 
 
 def _opening(problem: Problem, start: Solution | None) -> tuple[Array, Array]:
-    """Votes and β. Where most of Σα is at the bound it will stay there, so α grows with C."""
+    """β and the votes. Where most of Σα is at the bound it will stay there, so α grows with C."""
     y = problem.y
     if start is None:
-        return y.copy(), np.zeros(len(y))
+        return np.zeros(len(y)), y.copy()
     alpha, scores, bound = start.alpha, start.functional_margin * y - start.boundary.offset, start.alpha >= start.upper
     if alpha @ bound > alpha.sum() / 2:
         growth = problem.C / start.C
         alpha, scores = np.where(bound, problem.upper, np.minimum(alpha * growth, problem.upper)), scores * growth
-    return y - scores, alpha * y
+    return alpha * y, y - scores
+
+
+def _recount(gram: Gram, state: State, rows: Array, before: Array) -> None:
+    """Bring the votes up to date with these rows' β."""
+    change = state.beta[rows] - before
+    moved = change.nonzero()[0]
+    state.votes -= gram.product(rows[moved], change[moved])
 
 
 def _largest(values: Array, rows: Array, count: int) -> Array:
@@ -87,19 +80,19 @@ def _largest(values: Array, rows: Array, count: int) -> Array:
 def _working_set(state: State, b: float, gains: Array) -> Array:
     """The free rows, and those at a bound that are nearest to leaving it, upwards and downwards."""
     if len(gains) <= WHOLE:
-        return (state.low < state.high).nonzero()[0]
-    held, rises = gains > -np.inf, state.beta < state.high
+        return (state.box.low < state.box.high).nonzero()[0]
+    held, rises = gains > -np.inf, state.beta < state.box.high
     parts = [_largest(gains, (held & side).nonzero()[0], NEWCOMERS) for side in (rises, ~rises)]
-    return np.sort(np.concatenate([*parts, _largest(np.abs(state.votes - b), state.free(), ROOM)]))
+    return np.sort(np.concatenate([*parts, _largest(np.abs(state.votes - b), state.free().nonzero()[0], ROOM)]))
 
 
 def _approach(gram: Gram, state: State, watch: Watch) -> None:
     """SMO on working sets, in single precision, for as long as it gets on."""
-    votes, beta, low, high = state
+    votes, beta, low, high = state.votes, state.beta, state.box.low, state.box.high
     gains, best, waited = np.empty(len(beta)), math.inf, 0.0
     while True:
-        b, unrest, error = pivots.survey(*state, gains)
-        crowd = max(1.0, len(state.free()) / 1000) ** 2  # what a pivot would cost, and so what SMO is worth
+        b, unrest, error = pivots.survey(votes, beta, low, high, gains)
+        crowd = max(1.0, int(state.free().sum()) / 1000) ** 2  # what a pivot would cost, and so what SMO is worth
         # While the rows at a bound are worse off than the free ones, SMO is moving them, and is not stuck.
         stuck = error > best / 2 and (unrest > error / 4 or error < 30 * HANDOVER)
         best, waited = min(best, error), waited + (1 / crowd if stuck else 8 / len(beta))
@@ -111,25 +104,25 @@ def _approach(gram: Gram, state: State, watch: Watch) -> None:
         goal = max(HANDOVER / crowd / 4, INNER * error * (len(beta) > WHOLE))
         optimise_pairs(block, errors, after, low[rows], high[rows], goal, STEPS * len(rows), scratch)
         beta[rows] = after
-        state.recount(gram, rows, before)
+        _recount(gram, state, rows, before)
 
 
 def _settle(gram: Gram, state: State, watch: Watch) -> float:
     """Solve for the free rows, and free the rows that gain most, until none gains. Gives b, or NaN on failure."""
-    votes, beta, low, high = state
+    votes, beta, low, high = state.votes, state.beta, state.box.low, state.box.high
     gains, lift, previous = np.empty(len(beta)), float(gram.diagonal().max()), math.inf
     support = beta.nonzero()[0]
     noise = 16 * gram.noise(support, beta[support], 0.0)
     U: Array | None = None
     free, count = np.empty(0, np.intp), 0
     for _ in range(ROUNDS):
-        b, unrest, _error = pivots.survey(*state, gains)
+        b, unrest, _error = pivots.survey(votes, beta, low, high, gains)
         joining = _largest(gains, (gains > max(noise, 2 * unrest)).nonzero()[0], 8 + count // 8)
         if not len(joining) and (unrest <= noise or unrest > previous / 2) or watch.expired():
             break
         previous = math.inf if len(joining) else unrest
         if U is None or count + len(joining) > len(U):
-            rows = np.concatenate([state.free(), joining])
+            rows = np.concatenate([state.free().nonzero()[0], joining])
             count, free = len(rows), np.concatenate([rows, np.zeros(32 + len(rows) // 32, np.intp)])
             if (U := _factor(gram, rows, len(free), lift)) is None:
                 return math.nan
@@ -140,7 +133,7 @@ def _settle(gram: Gram, state: State, watch: Watch) -> float:
         rows = free[:count].copy()
         before = beta[rows]
         count = pivots.descend(U, free, count, votes[rows] - b, beta, low, high, lift)
-        state.recount(gram, rows, before)
+        _recount(gram, state, rows, before)
     return b
 
 
