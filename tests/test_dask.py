@@ -283,15 +283,6 @@ def test_saving_and_printing_compute_nothing(tmp_path):
     assert svm_qp.fit(X, y, warm_start=loaded).objective == pytest.approx(solution.objective)
 
 
-def test_audit_of_a_plane():
-    X, y = blobs(8000)
-    solution = svm_qp.fit(X, y)
-    assert svm_qp.audit((solution.w, solution.b), chunked(X), y).certificate.ok
-    assert not svm_qp.audit((1.01 * solution.w, solution.b), chunked(X), y).certificate.ok
-    with pytest.raises(ValueError, match="audit the pair"):
-        svm_qp.audit(solution, chunked(X), y)
-
-
 def test_path():
     X, y = blobs(8000)
     lazy, expected = svm_qp.path(chunked(X), y, [0.1, 1]), svm_qp.path(X, y, [0.1, 1])

@@ -7,14 +7,11 @@ import numpy as np
 from svm_qp.answer.solution import Solution
 from svm_qp.answer.table import is_edited
 from svm_qp.answer.training import in_model_units, training_rows
-from svm_qp.base.arrays import is_lazy
 from svm_qp.studies.models.stated import Given, Stated, other_data, require_classes, require_count
 
 
 def read_solution(model: Solution, given: Given) -> Stated:
     """Its own weights serve unless the user gives others."""
-    if is_lazy(given.X):
-        raise ValueError("Auditing a Solution needs X in memory. For a Dask collection, audit the pair (w, b).")
     model, X = in_model_units(model, given.X)
     X = model.in_fitted_order(X)
     require_count("rows", len(model.y), X.shape[0] if hasattr(X, "shape") else len(X))
