@@ -61,7 +61,8 @@ def tally(margins: Array, y: Array, weights: Array, C: float, alpha: Array, nois
     live = weights > 0
     worst = float(shortfall.max(where=live, initial=-np.inf))
     # Most rows are outside the margin with α = 0. They matter only to b, and only if no row pins it.
-    rows = np.flatnonzero((shortfall > -noise) & live | (alpha != 0))
+    # A margin that overflowed to NaN stays in, and fails the certificate.
+    rows = np.flatnonzero(~(shortfall <= -noise) & live | (alpha != 0))
     claimed, short, signs, upper = alpha[rows], shortfall[rows], y[rows], upper_bounds(C, weights[rows])
     boxed = np.minimum(np.maximum(claimed, 0), upper)
     loss = doubt = 0.0

@@ -126,7 +126,7 @@ def check_labels(y: Any, rows: int, first_row: int = 0) -> Array:
         labels = np.asarray(y, dtype=object)  # NumPy would turn a NaN among words into the word "nan"
     labels = _one_per_row(labels, rows, "y")
     missing = []
-    if labels.dtype.kind == "f":
+    if labels.dtype.kind in "fcmM":  # NaT is not finite either
         missing = np.flatnonzero(~np.isfinite(labels)).tolist()
     elif labels.dtype.kind == "O" and any(map(_is_missing, set(labels))):
         missing = [row for row, label in enumerate(labels) if _is_missing(label)]

@@ -34,10 +34,18 @@ def cholesky(matrix: Array) -> Array | None:
     return matrix
 
 
+def _came_from_single(K: Array) -> bool:
+    """Whether the values use all 24 bits of a float32 and no more. Exact ones, such as counts, use fewer."""
+    used = int(np.bitwise_or.reduce(K.view(np.uint64), axis=None))
+    return used % 2**30 == 2**29
+
+
 def check_gram(K: Array, precision: float = ROUNDOFF) -> None:
     """K is square, symmetric and positive semidefinite, to the precision in which it was given."""
     if K.shape[0] != K.shape[1]:
         raise ValueError(f"A precomputed kernel must be square, one row and column per sample, not {K.shape}.")
+    if _came_from_single(K):  # in a table, from a function, or cast on the way
+        precision = max(precision, 2.0**-24)
     size = max(float(K.max()), -float(K.min()), np.finfo(float).tiny)
     for span in spans(len(K), 256):
         lopsided = np.abs(K[span, span.start :] - K[span.start :, span].T) > max(1e-10, 16 * precision) * size

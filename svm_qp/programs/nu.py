@@ -1,6 +1,7 @@
 """The map from the hulls' cap μ to the C of the same SVM: μ = 2C/Σα, and ν = 2/(nμ)."""
 
 import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
 
 import numpy as np
@@ -22,23 +23,26 @@ from svm_qp.kernels import RBF, RationalQuadratic
 from svm_qp.programs.limits import check_gram_rows
 
 
+def _rounded(limit: float, towards: str) -> str:
+    """Six digits of a limit, rounded to its allowed side so that the advice can be followed as printed."""
+    return f"{float(Context(6, towards).create_decimal(f'{limit:.14g}')):g}"
+
+
 def check_cap(problem: Problem, mu: Any, nu: Any) -> float:
     """μ from whichever of the two was given; inf for plain hulls."""
     if mu is not None and nu is not None:
         raise ValueError("Give convex_hull either mu or nu, not both: nu = 2/(rows·mu).")
     if mu is None and nu is None:
         return math.inf
-    total = float(problem.weights.sum())
-    lighter = (total - abs(float((problem.weights * problem.y).sum()))) / 2
+    masses = [float((problem.weights * (problem.y == label)).sum()) for label in (-1, 1)]
+    total, lighter = sum(masses), min(masses)
     cap = check_number("mu", mu, infinite=True) if nu is None else 2 / (total * check_number("nu", nu))
     if cap * lighter < 1 - 1e-12:
         if nu is not None:
-            raise ValueError(
-                f"nu={nu:g} is too large: use at most {2 * lighter / total:.6g}, twice the smaller class's share."
-            )
-        raise ValueError(
-            f"mu={mu:g} is too small: use at least {1 / lighter:.6g}, so that each class's weights can sum to 1."
-        )
+            most = _rounded(2 * lighter / total, ROUND_FLOOR)
+            raise ValueError(f"nu={nu} is too large: use at most {most}, twice the smaller class's share.")
+        least = _rounded(1 / lighter, ROUND_CEILING)
+        raise ValueError(f"mu={mu} is too small: use at least {least}, so that each class's weights can sum to 1.")
     return max(cap, 1 / lighter)
 
 
