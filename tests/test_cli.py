@@ -43,6 +43,13 @@ def as_json(command, status=0):
     return json.loads(run(f"{command} --json", status).stdout, parse_constant=pytest.fail)
 
 
+@pytest.mark.parametrize("rows", [X, np.full((40, 3), 0.1), np.full((40, 3), 0.7)])
+def test_gamma_is_the_estimators(rows):
+    np.savetxt("rows.csv", np.column_stack([rows, y]), delimiter=",")
+    run("fit rows.csv --kernel rbf -o model")
+    assert svm_qp.load("model").kernel.gamma == pytest.approx(svm_qp.SVC().fit(rows, y).kernel_.gamma)
+
+
 def test_verify_shows_both_families():
     found = as_json("verify")
     assert found["ok"] and "hinge" in found["soft"]["solutions"]
@@ -141,6 +148,7 @@ def test_labels_stay_text_in_a_spreadsheet_and_on_a_terminal():
         ("fit train.svm -o absent/model", 2, "does not exist"),
         ("verify --label state", 2, "need a FILE"),
         ("predict train.csv train.csv", 2, "not a solution"),
+        ("export table train.svm -o rows.xlsx", 2, ".csv or .tsv"),
         ("export primal_qp train.svm -o qp.txt", 2, ".npz or .mps"),
     ],
 )

@@ -10,7 +10,8 @@ import numpy as np
 from svm_qp import kernels
 from svm_qp.answer.scaling import Scaling
 from svm_qp.answer.solution import Solution
-from svm_qp.base.arrays import Matrix, is_sparse, stored
+from svm_qp.base.arrays import Matrix
+from svm_qp.base.gamma import GAMMAS, named_gamma
 from svm_qp.cli.output import warn
 from svm_qp.files.cells import listed
 from svm_qp.files.dataset import Dataset, Reading
@@ -95,13 +96,8 @@ def _kernel(name: str, options: dict[str, Any], X: Matrix) -> kernels.Kernel:
 
 def _gamma(text: str, X: Matrix) -> float:
     """scikit-learn's two rules, or a number."""
-    if text == "auto":
-        return 1 / X.shape[1]
-    if text == "scale":
-        size = math.prod(X.shape)
-        mean = X.sum() / size
-        squares = np.square((X.data if is_sparse(X) else X) - mean).sum() + (size - stored(X)) * mean**2
-        return float(X.shape[0] / squares) if squares else 1.0
+    if text in GAMMAS:
+        return named_gamma(text, X)
     try:
         return float(text)
     except ValueError:

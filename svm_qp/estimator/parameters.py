@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from svm_qp.base.arrays import Array, Matrix, is_sparse, squared_norms
+from svm_qp.base.arrays import Array, Matrix
 from svm_qp.base.checks import check_number, check_tol
 from svm_qp.base.errors import unknown
+from svm_qp.base.gamma import GAMMAS, named_gamma
 from svm_qp.base.problem import check_C
 from svm_qp.engines.optimum import Effort
 from svm_qp.kernels import RBF, Function, Kernel, Linear, Polynomial, Precomputed, check_kernel
 
 KERNELS = ("linear", "poly", "rbf", "precomputed")
-GAMMAS = ("scale", "auto")
 SHAPES = ("ovr", "ovo")
 
 
@@ -74,21 +74,7 @@ def kernel_for(svc: Any, gamma: float) -> Kernel:
 
 
 def fitted_kernel(svc: Any, X: Matrix, sample_weight: Array | None) -> Kernel:
-    """The kernel on this data. "auto" is γ = 1/features, and "scale" divides that by the variance of X's entries."""
+    """The kernel on this data."""
     if not (isinstance(svc.gamma, str) and isinstance(svc.kernel, str) and svc.kernel in ("poly", "rbf")):
         return kernel_for(svc, 1.0)
-    variance = 1.0 if svc.gamma == "auto" else _variance(X, sample_weight)
-    return kernel_for(svc, 1 / (X.shape[1] * variance) if variance > 0 else 1.0)
-
-
-def _variance(X: Matrix, weights: Array | None) -> float:
-    """Of all entries, with each row counted as often as its weight says."""
-    width = X.shape[1]
-    mean = np.average(X @ np.ones(width), weights=weights) / width
-    if is_sparse(X):
-        centred = type(X)((X.data - mean, X.indices, X.indptr), shape=X.shape)
-        squares = squared_norms(centred) + (width - np.diff(X.indptr)) * mean**2
-    else:
-        squares = squared_norms(X - mean)
-    variance = float(np.average(squares, weights=weights)) / width
-    return variance if variance > (1e-14 * mean) ** 2 else 0.0  # constant data, but for the mean's rounding
+    return kernel_for(svc, named_gamma(svc.gamma, X, sample_weight))
