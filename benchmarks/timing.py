@@ -44,11 +44,15 @@ def timed(call: Call, runs: int = RUNS, budget: float = BUDGET) -> Timing:
 
 def timed_warm(call: Call) -> Timing:
     """`timed`, and once more if Numba had to load or compile code, which is reported on its own."""
-    from numba.core.event import install_recorder
-
-    with install_recorder("numba:compiler_lock") as compilations:
+    with _watching_numba() as compilations:
         timing = timed(call)
     return timed(call) if compilations.buffer else timing
+
+
+def _watching_numba() -> Any:
+    from numba.core.event import install_recorder
+
+    return install_recorder("numba:compiler_lock")
 
 
 def _runs(call: Call, runs: int, budget: float) -> Iterator[Timing]:
@@ -79,9 +83,10 @@ def _weighed_runs(call: Call) -> Iterator[Timing]:
     def once() -> float:
         return timed(call, runs=1).seconds
 
-    memory, seconds = peak_memory(once)
+    with _watching_numba() as compilations:
+        memory, seconds = peak_memory(once)
     yield Timing(seconds, memory=memory)
-    if seconds < BUDGET:
+    if seconds < BUDGET or compilations.buffer:
         memory, seconds = peak_memory(once)
         if seconds < BUDGET / 10:  # weighing returns freed pages to the system, and so slows a quick call
             seconds = timed(call, budget=BUDGET / 10).seconds
