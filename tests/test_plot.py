@@ -155,6 +155,17 @@ def test_convergence_and_agreement(ax):
         plot.convergence(report.solutions["dual"], ax=ax)
 
 
+@pytest.mark.parametrize("last, scale", [(1.456, "linear"), (300, "log")])
+def test_tick_labels_do_not_overlap(last, scale):
+    X, y = blobs(30)
+    timed = replace(svm_qp.fit(X, y), history=[(1.426, 2, 1), (last, 1, 1)])
+    for draw, what in (plot.convergence, timed), (plot.path, svm_qp.path(X, y, [1.426, last])):
+        ax = draw(what, ax=Figure(figsize=(5, 4)).subplots())
+        ax.figure.draw_without_rendering()
+        boxes = [label.get_window_extent() for label in ax.get_xticklabels(which="both") if label.get_text()]
+        assert ax.get_xscale() == scale and all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
 def test_names_are_shown_as_typed(ax):
     X, y = blobs(20, 2)
     frame = pd.DataFrame(X, columns=[r"$\nonsense$", "a<b"])

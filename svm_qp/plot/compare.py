@@ -44,7 +44,8 @@ def convergence(solutions: Solution | Mapping[str, Solution], *, ax: Axes | None
     for tol in {solution.certificate.tol for solution in solutions.values()}:
         ax.axhline(tol, color=style.GREY, linestyle="dashed", linewidth=0.9)
         ax.annotate(f"tol {tol:g}", (0.01, tol), xycoords=ax.get_yaxis_transform(), va="bottom", fontsize="small")
-    ax.set(xscale="log", yscale="log")
+    style.scale_across(ax)
+    ax.set_yscale("log")
     style.label_axes(ax, "seconds", "relative gap, (primal − dual)/primal")
     if legend:
         style.legend(ax, loc="lower left")

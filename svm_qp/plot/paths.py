@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from svm_qp.base.errors import unknown
-from svm_qp.plot.style import BLUE, GREEN, GREY, PALETTE, VERMILION, axes, label_axes, legend
+from svm_qp.plot.style import BLUE, GREEN, GREY, PALETTE, VERMILION, axes, label_axes, legend, scale_across
 from svm_qp.studies.path import Path, at_bound
 
 STROKES = ("o-", "s--", "^-.", "D:", "v-", "P--")
@@ -42,7 +42,7 @@ def path(solutions: Path, *, show: str = "support", ax: Axes | None = None) -> A
         ax.plot(Cs[finite], values[finite], stroke, color=colour, markersize=4, label=label)
         for level in values[~finite & (values != 0)][:1]:
             ax.axhline(level, color=colour, linestyle=":", linewidth=1)
-    ax.set_xscale("log")
+    scale_across(ax)
     if scale == "log" and any(0 < value < np.inf for _, values in named for value in values):
         ax.set_yscale("log", nonpositive="mask")
     label_axes(ax, "C", title)

@@ -41,6 +41,12 @@ def label_axes(ax: Axes, across: str, up: str) -> None:
     ax.set_ylabel(up, parse_math=False, usetex=False)
 
 
+def scale_across(ax: Axes) -> None:
+    """Logarithmic from a factor of 10 up. Over less, the labels of a logarithmic axis run into each other."""
+    low, high = ax.dataLim.intervalx
+    ax.set_xscale("log" if high >= 10 * low else "linear")
+
+
 def legend(ax: Axes, **options: Any) -> None:
     """A legend whose labels are shown as typed. Its place must be given: searching for one visits every point."""
     box = ax.legend(fontsize="small", framealpha=0.9, **options)
