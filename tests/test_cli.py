@@ -50,6 +50,16 @@ def test_gamma_is_the_estimators(rows):
     assert svm_qp.load("model").kernel.gamma == pytest.approx(svm_qp.SVC().fit(rows, y).kernel_.gamma)
 
 
+@pytest.mark.parametrize("header", [True, False])
+def test_indicator_columns_as_pandas_writes_them(header):
+    table = pd.get_dummies(pd.DataFrame({"a": X[:, 0], "kind": list("pqrs") * 10}))
+    table.assign(state=y > 0).to_csv("rows.csv", index=False, header=header)
+    found = as_json("fit rows.csv")
+    assert found["classes"] == ["False", "True"] and found["w"] == pytest.approx(svm_qp.fit(table, y).w)
+    Path("rows.csv").write_text(Path("rows.csv").read_text() + "1,True,maybe,False,False,True\n")
+    assert "'maybe', not a number. Correct it" in run("fit rows.csv", 2).stderr
+
+
 def test_verify_shows_both_families():
     found = as_json("verify")
     assert found["ok"] and "hinge" in found["soft"]["solutions"]

@@ -10,6 +10,7 @@ from svm_qp.base.arrays import Array
 from svm_qp.base.checks import LARGEST
 
 MISSING = {"", "?", "nan", "na", "n/a", "#n/a", "<na>", "null", "\\n"}
+TRUTHS = {"false": "0", "true": "1"}
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+−]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
 
@@ -35,12 +36,22 @@ def number(cell: str) -> float:
     return float(cell.replace(",", ".").replace("−", "-"))
 
 
+def as_digits(cell: str) -> str:
+    """True and False, as pandas writes indicator columns, are 1 and 0.
+
+    >>> as_digits("TRUE"), as_digits("2.5")
+    ('1', '2.5')
+    """
+    return TRUTHS.get(cell.strip().lower(), cell)
+
+
 def usable(values: Array) -> bool:
     return bool((np.abs(values) < LARGEST).all())
 
 
 def fault(cell: str) -> str | None:
     """Why a cell cannot be a feature, if it cannot."""
+    cell = as_digits(cell)
     if is_missing(cell):
         return "a missing value"
     if not is_number(cell):

@@ -93,6 +93,8 @@ def _numbers(texts: list[str], batch: list[Record], first_row: int, marks: _Mark
     if "," in joined or "−" in joined:
         marks.sure = marks.sure or any("," in text and not _GROUPED.fullmatch(text) for text in texts)
         plain = joined.replace(",", ".").replace("−", "-").split("\0")
+    if any(letter in joined for letter in "uUlL"):  # of true or false, and of no number
+        plain = list(map(cells.as_digits, plain))
     try:
         values = np.fromiter(map(float, plain), float, len(plain))
     except ValueError:
@@ -108,7 +110,7 @@ def _refuse(texts: list[str], batch: list[Record], first_row: int, marks: _Marks
     remedy = f"Correct it, remove the line, or leave the column out with --drop {column + 1}."
     if "thousands" in fault:
         remedy = "Save the numbers without it."
-    elif not any(cells.is_number(row[column]) for _, row in batch) and cells.is_text(texts[at]):
+    elif not any(cells.is_number(cells.as_digits(row[column])) for _, row in batch) and cells.is_text(texts[at]):
         remedy = f"Encode the column as numbers, or use --drop {column + 1}, or --label {column + 1}."
     elif not first_row and at < len(marks.features) and not marks.layout.names:
         remedy += " If the line is a header, pass --header."
