@@ -159,6 +159,7 @@ def test_labels_stay_text_in_a_spreadsheet_and_on_a_terminal():
         ("verify --label state", 2, "need a FILE"),
         ("predict train.csv train.csv", 2, "not a solution"),
         ("export table train.svm -o rows.xlsx", 2, ".csv or .tsv"),
+        ("predict train.svm new.csv -o rows.csv.gz", 2, ".csv or .tsv"),
         ("export primal_qp train.svm -o qp.txt", 2, ".npz or .mps"),
     ],
 )

@@ -57,10 +57,9 @@ def libsvm(model: Path, output: Path, as_json: bool) -> None:
 @options.as_json
 def table(model: Path, output: Path, as_json: bool) -> None:
     """Each training row's alpha, slack, margin and role."""
-    from svm_qp.cli.sheets import SUFFIXES, write_sheet
+    from svm_qp.cli.sheets import check_ending, write_sheet
 
-    if output.suffix and output.suffix.lower() not in SUFFIXES:
-        raise ValueError(f"A table cannot be written as {output.suffix}. End the name in .csv or .tsv.")
+    check_ending(output)
     check_output(output, [model])
     solution = svm_qp.load(model)
     rows = solution.table()

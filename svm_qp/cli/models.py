@@ -56,6 +56,7 @@ def predict(model: Path, file: Path, output: Path | None, scores: bool, as_json:
     from svm_qp.base.atomic import atomic_path
     from svm_qp.cli import saved, sheets
 
+    sheets.check_ending(output)
     check_output(output, [model, file])
     solution = svm_qp.load(model)
     data, truth = saved.rows_for(solution, file, given)

@@ -10,6 +10,13 @@ from svm_qp.base.atomic import atomic_path
 from svm_qp.files.cells import is_number
 
 SUFFIXES = {".csv": ",", ".tsv": "\t"}
+OTHER_FORMATS = {".bz2", ".gz", ".json", ".npy", ".npz", ".ods", ".parquet", ".xls", ".xlsx", ".xz", ".zip"}
+
+
+def check_ending(path: Path | None) -> None:
+    """Plain text under one of these endings would be a file that its program cannot open."""
+    if path is not None and path.suffix.lower() in OTHER_FORMATS:
+        raise ValueError(f"The rows cannot be written as {path.suffix}. End the name in .csv or .tsv.")
 
 
 def write_sheet(path: Path, names: Iterable[Any], rows: Iterable[Iterable[Any]]) -> None:
