@@ -112,7 +112,9 @@ def _largest_overlap(problem: Problem) -> Array:
     )
     bounds = np.column_stack([np.zeros(len(y)), weights / weights.max()])
     tight = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
-    found = linprog(-np.ones(len(y)), A_eq=signed.T, b_eq=np.zeros(signed.shape[1]), bounds=bounds, options=tight).x
+    balanced = {"A_eq": signed.T, "b_eq": np.zeros(signed.shape[1])}
+    # The simplex method's time grows with the square of the rows. The interior point still ends on a vertex.
+    found = linprog(-np.ones(len(y)), **balanced, bounds=bounds, method="highs-ipm", options=tight).x
     if found is None or np.abs(signed.T @ found).max() > 1e-11 * np.abs(found).sum():
         return np.zeros(len(y))
     return np.maximum(found, 0) * weights.max()
