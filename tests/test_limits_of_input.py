@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import svm_qp
 from svm_qp.answer.certificate import Norms, certify, tally
@@ -61,3 +62,14 @@ def test_the_smallest_cap_keeps_its_digits_under_lopsided_weights(light):
 def test_a_margin_that_is_not_a_number_is_not_certified(margin, ok):
     total = tally(np.array([1, 1, margin]), np.array([1.0, -1, 1]), np.ones(3), 1.0, np.array([0.5, 0.5, 0]), 1e-16)
     assert certify(total, Norms(1.0, 1.0, 0.0), 1.0, 1e-16, 1e-8).ok == ok
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("C", [1, np.inf])
+def test_one_huge_row_far_outside_the_margin_changes_nothing(form, C):
+    rows = X + 5 * y[:, None]
+    clean = svm_qp.fit(rows, y, C=C)
+    for row in np.flatnonzero(clean.alpha == 0)[:8]:
+        spoilt = rows.copy()
+        spoilt[row] *= 1e12
+        assert svm_qp.fit(form(spoilt), y, C=C).w == pytest.approx(clean.w, rel=1e-9)

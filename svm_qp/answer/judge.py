@@ -78,10 +78,16 @@ def _survey(problem: Problem, claim: Claim) -> _Survey:
 
 
 def column_sizes(X: Matrix) -> Array:
-    """Each column's mean |x|, from a sample."""
+    """Each column's mean |x|, from a sample. A few huge rows say nothing of the others, and are left out."""
     sample = spread_sample(X, 32)
-    totals = np.bincount(sample.indices, np.abs(sample.data), X.shape[1]) if is_sparse(X) else np.abs(sample).sum(0)
-    return totals / max(1, sample.shape[0])
+    count, values = sample.shape[0], np.abs(sample.data if is_sparse(X) else sample)
+    if not count:
+        return np.zeros(X.shape[1])
+    owners = np.repeat(np.arange(count), np.diff(sample.indptr)) if is_sparse(X) else None
+    lengths = values.sum(axis=1) if owners is None else np.bincount(owners, values, count)
+    usual = lengths <= (1e3 * np.sort(lengths)[3 * count // 4] or math.inf)
+    totals = usual @ values if owners is None else np.bincount(sample.indices, values * usual[owners], X.shape[1])
+    return totals / np.count_nonzero(usual)
 
 
 def plane_noise(sizes: Array, w: Array, b: float) -> float:
