@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from svm_qp.answer.scaling import Scaling
-from svm_qp.base.arrays import Array, is_lazy, shifted, spans
+from svm_qp.base.arrays import Array, is_lazy, is_sparse, shifted, spans
 from svm_qp.base.checks import check_matrix
 from svm_qp.base.threads import in_parallel
-from svm_qp.kernels import Function, Kernel, Polynomial, Precomputed, check_objects
+from svm_qp.kernels import Function, Kernel, Linear, Polynomial, Precomputed, check_objects
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +58,8 @@ class Boundary:
         X = check_objects(X) if isinstance(self.kernel, Function) else check_matrix(X, first_row=first_row)
         self._check_width(X)
         step = 2**14
+        if is_sparse(X) and isinstance(self.kernel, Linear) and self.origin is None:
+            step = max(1, X.shape[0])  # slicing sparse rows would copy them
         if self.w is None:
             step = max(256, 2**24 // max(X.shape[-1] if X.ndim > 1 else 1, 64))
             if isinstance(self.kernel, Function):

@@ -83,11 +83,11 @@ def descend(U: Array, free: Array, count: int, errors: Array, beta: Array, low: 
         for i in range(count):
             step[i] -= pull / weight * ones[i]
         _backward(U, count, step)
-        length, blocked = 1.0, -1
+        length, blocked = 1.0, np.intp(-1)  # typed, or `_drop` is compiled a second time for the literal
         for i in range(count):
             room = (high[free[i]] if step[i] > 0 else low[free[i]]) - beta[free[i]]
             if abs(room) < length * abs(step[i]):
-                length, blocked = abs(room / step[i]), i
+                length, blocked = abs(room / step[i]), np.intp(i)
         for i in range(count):
             beta[free[i]] = min(max(beta[free[i]] + length * step[i], low[free[i]]), high[free[i]])
             errors[i] = (1 - length) * (errors[i] - pull / weight) + length * RIDGE * lift * step[i]
