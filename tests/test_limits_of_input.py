@@ -10,7 +10,8 @@ from scipy import sparse
 import svm_qp
 from svm_qp.answer.certificate import Norms, certify, tally
 from svm_qp.formulations import convex_hull
-from svm_qp.kernels import Precomputed
+from svm_qp.kernels import RBF, Precomputed
+from svm_qp.programs import nu
 
 X = np.random.default_rng(0).normal(size=(45, 3))
 y = np.repeat([1, -1], [20, 25])
@@ -73,3 +74,11 @@ def test_one_huge_row_far_outside_the_margin_changes_nothing(form, C):
         spoilt = rows.copy()
         spoilt[row] *= 1e12
         assert svm_qp.fit(form(spoilt), y, C=C).w == pytest.approx(clean.w, rel=1e-9)
+
+
+def test_the_search_for_C_stops_where_float64_does(monkeypatch):
+    tried, optimum = [], nu.optimum
+    monkeypatch.setattr(nu, "optimum", lambda problem, *rest: tried.append(problem.C) or optimum(problem, *rest))
+    with pytest.raises(svm_qp.ConvergenceError, match="Raise nu"):
+        svm_qp.solve("convex_hull", X[:, :1], y, nu=0.1, kernel=RBF(gamma=0.01))
+    assert len(tried) < 16

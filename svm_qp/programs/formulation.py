@@ -150,7 +150,7 @@ class Formulation:
         if math.isinf(self.mu):
             guide = optimum(self.source, effort, Watch(), name=self.name)
         else:
-            guide = matching_optimum(self.source, self.mu, effort)
+            guide = matching_optimum(self.source, self.mu, effort, options.tol)
         return self._as_written(certified(Job(self.definition, self.source.with_C(guide.C), self.mu, guide, options)))
 
     def _as_written(self, solution: Solution) -> Solution:

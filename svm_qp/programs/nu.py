@@ -1,6 +1,7 @@
 """The map from the hulls' cap μ to the C of the same SVM: μ = 2C/Σα, and ν = 2/(nμ)."""
 
 import math
+from dataclasses import replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
 
@@ -21,6 +22,8 @@ from svm_qp.engines.optimum import Effort, optimum
 from svm_qp.exact.overlap import not_separable
 from svm_qp.kernels import RBF, RationalQuadratic
 from svm_qp.programs.limits import check_gram_rows
+
+NO_MATCH = "No C matches this mu within float64. Raise nu, or standardise the features."
 
 
 def _rounded(limit: float, towards: str) -> str:
@@ -51,8 +54,11 @@ def caps_are_idle(mu: float, weights: Array) -> bool:
     return bool(((weights == 0) | (mu * weights >= 1)).all())
 
 
-def matching_optimum(problem: Problem, mu: float, effort: Effort) -> Solution:
-    """The engine's answer at a C whose Σα/C is 2/μ. That ratio falls as C grows, and Σα is piecewise linear in C."""
+def matching_optimum(problem: Problem, mu: float, effort: Effort, tol: float = 1e-8) -> Solution:
+    """The engine's answer at a C whose Σα/C is 2/μ. That ratio falls as C grows, and Σα is piecewise linear in C.
+
+    The search ends early once C has grown past what float64 can certify to `tol`.
+    """
     if caps_are_idle(mu, problem.weights):
         # At μ = 1 every smaller C may share this μ too. Plain hulls mean the hard margin.
         try:
@@ -69,7 +75,7 @@ def matching_optimum(problem: Problem, mu: float, effort: Effort) -> Solution:
         difference = float(latest[0].alpha.sum()) - 2 * C / mu
         return 0.0 if abs(difference) <= 1e-13 * C / mu else difference
 
-    C, checked = 1.0, False
+    C, checked, failures = 1.0, False, 0
     sign = np.sign(surplus(C))
     for _ in range(80):
         if not sign:
@@ -78,11 +84,14 @@ def matching_optimum(problem: Problem, mu: float, effort: Effort) -> Solution:
         if np.sign(surplus(C)) != sign:
             surplus(brentq(surplus, min(previous, C), max(previous, C), xtol=1e-300, rtol=1e-14, disp=False))
             break
-        if sign > 0 and not checked and latest[0].margin ** -2 < 1e-4 * latest[0].objective:
+        failures = 0 if sign < 0 or replace(latest[0].certificate, tol=tol).ok else failures + 1
+        if sign > 0 and not checked and (failures > 1 or latest[0].margin ** -2 < 1e-4 * latest[0].objective):
             require_apart(problem, mu)
             checked = True
+        if failures > 1:  # a larger C only has more rounding
+            raise uncertified(replace(latest[0], formulation="convex_hull"), NO_MATCH)
     else:
-        raise uncertified(latest[0], "No C matches this mu within float64. Raise nu, or standardise the features.")
+        raise uncertified(replace(latest[0], formulation="convex_hull"), NO_MATCH)
     if not checked and latest[0].margin ** -2 < 1e-9 * latest[0].objective:
         require_apart(problem, mu)
     return latest[0]
