@@ -173,7 +173,7 @@ def test_our_own_estimator():
         (SVC().fit(X, y), {"kernel": RBF(9)}, "Leave kernel out"),
         (None, {}, "model must be"),
         (np.ones(5), {}, "5 entries"),
-        (np.full(80, np.nan), {}, "NaN"),
+        (np.full(80, np.nan), {}, "NaN at entry 0, so its solver failed"),
         ((np.ones(3), 0), {}, "3 entries for 4 features"),
         ((np.ones(4), 0), {"kernel": RBF()}, "Pass α"),
         ({"alfa": np.ones(80)}, {}, "Did you mean 'alpha'"),

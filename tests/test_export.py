@@ -157,7 +157,7 @@ def test_refusals(tmp_path):
     for call, message in [
         (lambda: f.recover(np.zeros(4)), "44 variables"),
         (lambda: f.recover(None), "no answer"),
-        (lambda: f.recover(np.full(44, np.nan)), "(?i)nan"),
+        (lambda: f.recover(np.full(44, np.nan)), "NaN at entry 0, so its solver failed"),
         (lambda: f.matrices("ospq"), "Did you mean 'osqp'"),
         (lambda: f.save(tmp_path / "svm.txt"), ".npz or .mps"),
         (lambda: soft_margin(X, y).matrices(), "primal_qp or dual_qp"),

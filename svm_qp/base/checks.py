@@ -35,6 +35,15 @@ def check_matrix(X: Any, name: str = "X", first_row: int = 0) -> Matrix:
     return matrix
 
 
+def check_answer(values: Any, name: str) -> Array:
+    """Another solver's numbers, as a finite vector of their own."""
+    vector = np.array(as_matrix(np.reshape(values, (-1, 1)), name), dtype=float).ravel()
+    for entry in np.flatnonzero(~(np.abs(vector) < LARGEST))[:1]:
+        shown = "NaN" if np.isnan(vector[entry]) else f"{vector[entry]:g}"
+        raise ValueError(f"{name} has {shown} at entry {entry}, so its solver failed. Run that again.")
+    return vector
+
+
 def as_matrix(X: Any, name: str = "X", first_row: int = 0) -> Matrix:
     """`check_matrix`, without the search for values that are not finite."""
     if not is_sparse(X) and not (isinstance(X, np.memmap) and X.dtype.kind in "biuf"):

@@ -13,7 +13,7 @@ from svm_qp.answer.intercept import best_intercept
 from svm_qp.answer.judge import Claim, judge
 from svm_qp.answer.solution import Solution
 from svm_qp.base.arrays import Array, dense, shifted
-from svm_qp.base.checks import check_matrix
+from svm_qp.base.checks import check_answer
 from svm_qp.base.problem import Problem
 from svm_qp.base.rows import Rows
 from svm_qp.exact.multipliers import multipliers_of_plane
@@ -107,4 +107,4 @@ def _check_vector(z: Any, length: int, name: str) -> Array:
             f"z has shape {np.shape(z)}, but this {name} has {length:,} variables. "
             "Pass the solver's whole primal vector, for the same data and C."
         )
-    return np.array(dense(check_matrix(np.reshape(z, (length, 1)), "z")), dtype=float).ravel()
+    return check_answer(dense(z), "z")

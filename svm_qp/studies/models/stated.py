@@ -76,7 +76,7 @@ def finite_vector(values: Any, name: str) -> Array:
     values = dense(values) if is_sparse(values) else np.asarray(values)
     if values.dtype.kind not in "biufO" or not values.size or values.size != max(values.shape, default=1):
         raise ValueError(f"{name} must be a vector of numbers, not {values.dtype} values of shape {values.shape}.")
-    return checks.check_matrix(values.reshape(-1, 1), name)[:, 0].copy()
+    return checks.check_answer(values, name)
 
 
 def differing_rows(A: Any, B: Any, tolerance: float) -> Array:
