@@ -103,3 +103,10 @@ def test_a_small_cache_never_holds_the_gram_matrix():
     finally:
         tracemalloc.stop()
     assert peak < 8000**2  # a quarter of the matrix, even in float32
+
+
+def test_a_large_kernel_fit_with_no_row_near_the_margin():
+    X = np.random.default_rng(0).normal(size=(1600, 3))
+    solution = svm_qp.fit(X, np.tile([-1, 1], 800), C=1e-3, kernel=svm_qp.kernels.RBF(1))
+    assert solution.certificate.ok
+    assert (solution.alpha == 1e-3).all()

@@ -112,6 +112,15 @@ def violations(problem: Problem, alpha: Array, margins: Array) -> Array:
     return np.maximum(shortfall * (alpha < problem.upper), -shortfall * (alpha > 0))
 
 
+def _nearest(problem: Problem, alpha: Array, margins: Array, most: int) -> Array:
+    """The worst violators, then the rows that the finish may carry to the margin: from 50 to `most` of them."""
+    off = violations(problem, alpha, margins)
+    order = np.where(problem.upper > 0, np.where(off > 0, -off, np.abs(1 - margins)), np.inf)
+    wanted = int(np.count_nonzero(order <= NEAR * off.max() + 1e-4))
+    rank = min(max(wanted, 50), most, int(np.count_nonzero(problem.upper))) - 1
+    return (order <= np.partition(order, rank)[rank]) & (problem.upper > 0)
+
+
 def finish_near_margin(
     problem: Problem,
     claim: Claim,
@@ -121,17 +130,10 @@ def finish_near_margin(
     watch: Watch,
 ) -> Solution:
     """Finish on the rows near the margin, and take in more for as long as the others turn out to matter."""
-    live = problem.upper > 0
-    near, best = np.zeros(len(live), bool), None
+    near, best = np.zeros(len(margins), bool), None
     for attempt in range(12):
-        off = violations(problem, claim.alpha, margins)
-        distance = np.where(live, np.abs(1 - margins), np.inf)
-        wanted = (distance <= NEAR * off.max() + 1e-4) | (off > 0)
-        room = 2 * np.count_nonzero(near | (claim.alpha > 0) & (claim.alpha < problem.upper)) + 500 * 2**attempt
-        if np.count_nonzero(wanted) > room or len(live) <= 400:
-            order = np.where(off > 0, -off, distance)
-            wanted = live & (order <= np.partition(order, min(room, len(live) - 1))[min(room, len(live) - 1)])
-        near |= wanted | (claim.alpha > 0) & (claim.alpha < problem.upper)
+        near |= (claim.alpha > 0) & (claim.alpha < problem.upper)
+        near |= _nearest(problem, claim.alpha, margins, 2 * int(near.sum()) + 500 * 2**attempt)
         claim = finish_products(problem, claim, np.flatnonzero(near), budget, watch)
         solution = assess(claim)
         best = solution if best is None else better(best, solution)
