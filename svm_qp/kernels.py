@@ -130,7 +130,7 @@ class RBF(_OnVectors):
         object.__setattr__(self, "gamma", 1.0 if gamma is None else check_number("gamma", gamma))
 
     def tiles(self, A: Any, B: Any) -> Tiles:
-        return DistanceTiles(A, B, self.gamma, _exp)
+        return DistanceTiles(A, B, self.gamma, _exp, horizon=30.0)
 
 
 @dataclass(frozen=True)

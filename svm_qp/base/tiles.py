@@ -199,9 +199,15 @@ class ProductTiles(Tiles):
 
 
 class DistanceTiles(Tiles):
-    """link(−scale·‖x − z‖²), where link(0) = 1. Two extra columns make the distances one matrix product."""
+    """link(−scale·‖x − z‖²), where link(0) = 1. Two extra columns make the distances one matrix product.
 
-    def __init__(self, A: Matrix, B: Matrix, scale: float, link: Callable[[Array], Array]) -> None:
+    Past `horizon`, scale·‖x − z‖² gives a value that is negligible beside 1.
+    """
+
+    def __init__(
+        self, A: Matrix, B: Matrix, scale: float, link: Callable[[Array], Array], horizon: float = np.inf
+    ) -> None:
+        self.horizon = horizon
         self.A, self.B = A, B = _fastest_form(A, B)
         self.scale, self.link = scale, link
         origin = far_origin(B) if is_sparse(B) else spread_sample(B, 256).mean(axis=0)
@@ -230,8 +236,10 @@ class DistanceTiles(Tiles):
     def _mend(self, closeness: Array, rows: Array, columns: Array) -> None:
         """Recompute, from their differences, the pairs that are near each other but far from the origin."""
         far = np.flatnonzero(self.reach[rows] > FAR)
-        limit = (self.reach[rows[far], None] / -FAR).astype(closeness.dtype)
-        down, across = np.divmod(np.flatnonzero(closeness[far] > limit), len(columns))
+        reach = self.reach[rows[far], None]
+        limit = -np.minimum(reach / FAR, self.horizon + 64 * np.finfo(closeness.dtype).eps * reach)
+        near = (closeness if len(far) == len(rows) else closeness[far]) > limit.astype(closeness.dtype)
+        down, across = np.divmod(np.flatnonzero(near), len(columns))
         for span in spans(len(down), max(1, 2**18 // self.depth)):
             i, j = far[down[span]], across[span]
             closeness[i, j] = -self.scale * squared_norms(self.A[rows[i]] - self.B[columns[j]])

@@ -79,7 +79,8 @@ class Space:
         if len(free) < 1000:
             return False
         some = free[:: len(free) // 64]
-        return bool(np.abs(self.gram(some, free)).sum() < 1.1 * self.diagonal[some].sum())
+        allowed = 1 + min(len(free) / 20_000, 0.5) ** 3  # a factor's cost grows as the cube
+        return bool(np.abs(self.gram(some, free)).sum() < allowed * self.diagonal[some].sum())
 
     def solver(self, free: Array, stiffness: Array) -> Solve:
         if self.factored is None or not self.factored.suits(free):
@@ -199,6 +200,12 @@ class KernelSpace(Space):
     def gram(self, rows: Array, columns: Array) -> Array:
         self.cache.keep(rows)
         return self.cache.block(rows, columns)
+
+    def restricted(self, free: Array) -> Callable[[Array], Array]:
+        if len(free) <= len(self.cache.table) or not self.tiles.fits_single:
+            return super().restricted(free)
+        rows = self.members[free]  # single precision gives the direction, and the next round corrects it
+        return lambda values: self.tiles.times(rows, rows, values, np.float32)
 
     def noise(self, w: Array, b: float) -> float:
         return math.hypot(self.tiles.noise(self.members[w != 0], w, b), self.held_noise)

@@ -172,7 +172,7 @@ def conjugate_gradients(
         level = float(share @ residual)  # b absorbs this, which keeps Σδ fixed
         shift, residual = shift + level, residual - level
         size = float(residual @ (scale * residual))
-        goal = goal or 1e-12 * size
+        goal = goal or 1e-10 * size
         if size <= goal or give_up():
             break
         direction = scale * residual + size / previous * direction

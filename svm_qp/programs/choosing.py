@@ -7,7 +7,11 @@ from svm_qp.base.arrays import Array
 from svm_qp.base.definite import gram_factor
 from svm_qp.base.problem import Problem
 from svm_qp.base.rows import Block
+from svm_qp.base.threads import cores
+from svm_qp.base.watch import Watch
+from svm_qp.engines.kernel import search_margins
 from svm_qp.exact.groups import averaging
+from svm_qp.exact.spaces import CACHE_BYTES
 from svm_qp.programs import limits
 from svm_qp.programs.definition import Data
 
@@ -18,6 +22,22 @@ def rows_to_keep(guide: Solution, width: int) -> int:
     """The free rows and a few more. Thousands may tie on the margin; those past a limit are merged."""
     free = int(((guide.alpha > 0) & (guide.alpha < guide.upper)).sum())
     return min(free + min(width, free) // 2 + 30, max(600, 4 * width))
+
+
+def refuse_crowded(name: str, problem: Problem) -> None:
+    """Refuse a large kernel problem early if a sample shows it to have too many free rows for a general solver."""
+    count, size = len(problem.y), int(1.5 * limits.GRAM_ROWS)
+    if problem.tiles is None or count < 2 * size:
+        return
+    weights = np.zeros(count)
+    for side in (problem.y < 0, problem.y > 0):
+        rows = np.flatnonzero(side & (problem.weights > 0))[:: count // size]
+        weights[rows] = problem.weights[rows]
+    sample = problem.with_weights(weights)
+    with cores:
+        alpha = search_margins(sample, np.zeros(count), 1e-3, CACHE_BYTES, Watch(2.0))[0].alpha
+    free = np.count_nonzero((alpha > 0) & (alpha < sample.upper))
+    limits.check_gram_rows(name, int(0.7 * free * (count // size) ** 0.5))  # they grow at least about as √rows
 
 
 def remote_rows(data: Data, guide: Solution, reduce: bool) -> Array:

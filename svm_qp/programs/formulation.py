@@ -19,6 +19,7 @@ from svm_qp.base.watch import Watch
 from svm_qp.engines.optimum import Effort, optimum
 from svm_qp.kernels import Linear
 from svm_qp.programs import export, limits
+from svm_qp.programs.choosing import refuse_crowded
 from svm_qp.programs.definition import Data, Definition, Program
 from svm_qp.programs.edits.duals import DUALS
 from svm_qp.programs.edits.edit import Edit, own
@@ -148,6 +149,7 @@ class Formulation:
         refuse_early(self.definition, self.source, reduce)
         effort = Effort(min(options.tol, 1e-8))
         if math.isinf(self.mu):
+            refuse_crowded(self.name, self.source)
             guide = optimum(self.source, effort, Watch(), name=self.name)
         else:
             guide = matching_optimum(self.source, self.mu, effort, options.tol)

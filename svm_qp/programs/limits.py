@@ -24,7 +24,7 @@ def _refuse(name: str, need: str, limit: int) -> TooLarge:
 
 def check_gram_rows(name: str, count: int) -> None:
     if count > GRAM_ROWS:
-        raise _refuse(name, f"a dense Gram matrix of {count:,} rows", GRAM_ROWS)
+        raise _refuse(name, f"a dense Gram matrix of at least {count:,} rows", GRAM_ROWS)
 
 
 def check_export_rows(count: int) -> None:

@@ -14,6 +14,7 @@ from svm_qp.base.problem import check_problem
 from svm_qp.base.watch import Watch
 from svm_qp.engines.optimum import Effort, optimum
 from svm_qp.programs.attempts import RAW_TOL
+from svm_qp.programs.choosing import refuse_crowded
 from svm_qp.programs.limits import TooLarge
 from svm_qp.programs.running import Job, Options, Run, refuse_early, run
 from svm_qp.programs.solvers import CannotExpress, check_solver
@@ -51,6 +52,7 @@ def verify(
     problem = check_problem(X, y, C, kernel, sample_weight)
     names = SOFT if math.isfinite(problem.C) else HARD
     refuse_early(formulations.definition("dual"), problem, reduce)
+    refuse_crowded("verify", problem)
     started = perf_counter()
     guide = optimum(problem, Effort(), Watch())
     seconds = {"fit": perf_counter() - started}
