@@ -13,6 +13,7 @@ from svm_qp.base.arrays import Array, Matrix, dense, is_sparse
 class Scaling:
     """x ↦ (x − mean)/scale. With a mean of 0, sparse rows stay sparse.
 
+    >>> import numpy as np
     >>> Scaling(np.array([1.0, 0.0]), np.array([2.0, 10.0]))(np.array([[5.0, 5.0]]))
     array([[2. , 0.5]])
     """
