@@ -96,7 +96,7 @@ def _two_sided(split: Matrices) -> Matrices:
         first, low, high = split.G, np.full(len(split.h), -np.inf), split.h
         rows = consecutive(margin=len(high), slack=len(bounded))
     A = sparse.vstack([sparse.csr_array(first), sparse.eye_array(len(split.q), format="csr")[bounded]])
-    arrays = {"P": _compressed(sparse.triu(split.P)), "q": split.q, "A": _compressed(A)}
+    arrays = {"P": _compressed(sparse.triu(sparse.coo_array(split.P))), "q": split.q, "A": _compressed(A)}
     arrays |= {"l": np.concatenate([low, split.lb[bounded]]), "u": np.concatenate([high, split.ub[bounded]])}
     return Matrices("osqp", arrays, split.columns, rows)
 

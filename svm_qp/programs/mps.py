@@ -15,7 +15,7 @@ def write_mps(matrices: Any, path: Path) -> None:
 
     is_primal = matrices.G is not None
     A = sparse.csc_array(matrices.G if is_primal else matrices.A)
-    P = sparse.csc_array(sparse.tril(matrices.P))
+    P = sparse.csc_array(sparse.tril(sparse.coo_array(matrices.P)))
     _check_range((A[:, matrices.columns["w"]] if is_primal else P).data, matrices.q, matrices.ub)
     model = highspy.HighsModel()
     lp, hessian = model.lp_, model.hessian_
