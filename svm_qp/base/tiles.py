@@ -114,10 +114,10 @@ class StoredTiles(Tiles):
 
 
 class _Products:
-    """left @ right.T, by BLAS or by a sparse loop."""
+    """left @ right.T, by BLAS or by a sparse loop. `crossed` first swaps the last two columns of `right`."""
 
-    def __init__(self, left: Matrix, right: Matrix) -> None:
-        self.left, self.right = {np.float64: left}, right
+    def __init__(self, left: Matrix, right: Matrix, crossed: bool = False) -> None:
+        self.left, self.right, self.crossed = {np.float64: left}, right, crossed
         self.depth = left.shape[1]
         if is_sparse(left):
             self.depth = 4 * stored(left) // max(1, left.shape[0]) + (400 if left.shape[1] > WIDEST_TABLE else 1)
@@ -125,9 +125,16 @@ class _Products:
     def strip(self, columns: Array, dtype: Any) -> Strip:
         if dtype not in self.left:
             self.left[dtype] = self.left[np.float64].astype(dtype)
-        left, right = self.left[dtype], self.right[columns]
+        left = self.left[dtype]
+        right = (left if self.right is self.left[np.float64] else self.right)[columns]
+        if self.crossed and is_sparse(right):
+            right.indices = np.where(
+                right.indices < left.shape[1] - 2, right.indices, 2 * left.shape[1] - 3 - right.indices
+            )
+        elif self.crossed:
+            right[:, -2:] = right[:, :-3:-1].copy()
         if is_sparse(left) and left.shape[1] > WIDEST_TABLE:
-            transposed = right.astype(dtype).T.tocsr()
+            transposed = right.T.tocsr().astype(dtype, copy=False)
             return lambda rows: (left[rows] @ transposed).toarray()
         if not is_sparse(left):
             transposed = right.astype(dtype, copy=False).T
@@ -170,10 +177,19 @@ def _fastest_form(A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
     return left, left if B is A else form(B)
 
 
-def _beside(X: Matrix, first: Array, second: Array) -> Matrix:
+def _extended(X: Matrix, origin: Array | None, scale: float) -> tuple[Matrix, Array]:
+    """The rows [√(2·scale)·x, −reach, 1], and their reach, scale·‖x‖², both measured from the origin."""
     if is_sparse(X):
-        return sparse.hstack([X, sparse.csr_array(np.column_stack([first, second]))], format="csr")
-    return np.column_stack([X, first, second])
+        rows = shifted(X, origin) * np.sqrt(2 * scale)
+        reach = squared_norms(rows) / 2
+        return sparse.hstack([rows, sparse.csr_array(np.column_stack([-reach, np.ones(len(reach))]))], "csr"), reach
+    extended = np.empty((X.shape[0], X.shape[1] + 2))
+    extended[:, -2:] = 0
+    np.subtract(X, 0 if origin is None else origin, out=extended[:, :-2])
+    extended *= np.sqrt(2 * scale)
+    reach = squared_norms(extended) / 2
+    extended[:, -2], extended[:, -1] = -reach, 1
+    return extended, reach
 
 
 class ProductTiles(Tiles):
@@ -211,13 +227,8 @@ class DistanceTiles(Tiles):
         self.A, self.B = A, B = _fastest_form(A, B)
         self.scale, self.link = scale, link
         origin = far_origin(B) if is_sparse(B) else spread_sample(B, 256).mean(axis=0)
-        right = shifted(B, origin) * np.sqrt(2 * scale)
-        left = right if A is B else shifted(A, origin) * np.sqrt(2 * scale)
-        self.reach, across = squared_norms(left) / 2, squared_norms(right) / 2
-        self.products = _Products(
-            _beside(left, -self.reach, np.ones(len(self.reach))),
-            _beside(right, np.ones(len(across)), -across),
-        )
+        left, self.reach = _extended(A, origin, scale)
+        self.products = _Products(left, left if A is B else _extended(B, origin, scale)[0], crossed=True)
         self.depth, self.grain = self.products.depth, 64 if is_sparse(A) else 1
         self.any_far = self.reach.max(initial=0) > FAR
         self.fits_single = self.reach.max(initial=0) < 1e30

@@ -55,11 +55,11 @@ def _descend(cache: KernelCache, whole: State, goal: Goal, watch: Watch) -> tupl
         top, bottom = float(rising.max()), float(falling.min())
         best, waited = (top - bottom, 0) if top - bottom < 0.7 * best else (best, waited + 1)
         met = not goal.conflict < top - bottom < math.inf
-        if goal.gap or (state is whole and waited % 4 == 0):
+        if (goal.gap and top - bottom < 0.5) or (state is whole and waited % 4 == 0):
             upper, lower = state.bounds()
             if state is whole:
                 watch.record(upper, dual := lower)
-            met = met or upper - lower <= 0.8 * goal.gap * dual
+            met = met or upper - lower <= 0.6 * goal.gap * dual
         if met:
             break
         awake = (rising >= bottom) | (falling <= top)  # the others are in conflict with no row

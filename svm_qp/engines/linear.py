@@ -93,17 +93,19 @@ def fit_block(
     """`fit_rows` for rows in memory. `whole` says that they are the user's problem, and not a stand-in."""
     block = _compact(block)
     count, width = block.X.shape
-    patience = 80 if width > NARROW else 8  # on wide rows, a Newton step is far cheaper than an interior one
     guess, keep = _guess(block, C, start, watch, rough, whole)
     if guess is not None and (rough or not keep):
         return guess
+    # Newton steps beat an interior point where its steps are dear, or where many free rows keep them long.
+    favoured = width > NARROW or _is_crowded(block, C, guess)
+    patience = 80 if width > NARROW else 25 if favoured else 8
     if guess is None or count < 1.5 * keep:
         return finish_features(block, C, guess, watch, patience=patience, report=whole)
     rounds: list[Reduced] = []
 
     def solve(small: Reduced) -> Claim:
         rounds.append(small)  # after the first round the guess is all but right, and worth starting from
-        start = small.guess if len(rounds) > 1 or width > NARROW else None
+        start = small.guess if len(rounds) > 1 or favoured else None
         return finish_features(_compact(small.block), C, start, watch, patience=patience)
 
     return _by_reduction(Rows([block], [count], width), C, guess, keep, solve, watch, False, whole)
@@ -127,6 +129,10 @@ def _guess(
     keep = count // 8 if rough else 12 * min(width, 100) + width + 100
     guess, exact = smooth_guess(block, C, start, keep, watch, whole)
     return guess, 0 if exact else max(keep * (width <= NARROW), _around_free(block, C, guess))
+
+
+def _is_crowded(block: Block, C: float, guess: Claim | None) -> bool:
+    return guess is not None and guess.alpha is not None and _around_free(block, C, guess) > 10 * block.X.shape[1] + 100
 
 
 def _around_free(block: Block, C: float, claim: Claim) -> int:

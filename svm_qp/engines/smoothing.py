@@ -11,7 +11,7 @@ from svm_qp.exact.finish import box_of, overlap_finder
 from svm_qp.exact.newton import Aim, newton
 from svm_qp.exact.spaces import FeatureSpace
 
-FINE = 0.01  # margins this accurate are enough, however many rows tie on them
+FINE = 0.025  # margins this accurate are enough, however many rows tie on them
 STEPS = 50
 
 
@@ -38,6 +38,6 @@ def _stiffness(block: Block, C: float, guess: Claim) -> float:
     """For a plane without its α: a corner wide enough for the sixth of the rows nearest its margin."""
     X, y, weights = block
     distance = np.abs(1 - y * (X @ guess.w + guess.b))
-    width = min(max(float(np.partition(distance, len(y) // 6)[len(y) // 6]), 2 * FINE), 1.0)
+    width = min(max(float(np.partition(distance, len(y) // 6)[len(y) // 6]), FINE), 1.0)
     # No α exceeds C, and where the classes are far apart none exceeds ‖w‖².
     return min(C * float(np.median(weights[weights > 0][::16])), 10 * float(guess.w @ guess.w) or 1.0) / width

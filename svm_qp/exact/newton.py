@@ -21,7 +21,7 @@ from svm_qp.exact.loops import advance, measure
 from svm_qp.exact.spaces import Space
 
 ROUNDS = 100
-GROW = 6.0  # stiffening faster leaves too few rows in the corner, and then the steps are short
+GROW = 7.0  # stiffening faster leaves too few rows in the corner, and then the steps are short
 LOOSE = 0.05  # a round need only be solved to this share of how far it moves β
 
 
