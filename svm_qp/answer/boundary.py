@@ -57,19 +57,21 @@ class Boundary:
     def _evaluate(self, X: Any, first_row: int = 0) -> Array:
         X = check_objects(X) if isinstance(self.kernel, Function) else check_matrix(X, first_row=first_row)
         self._check_width(X)
-        step = 2**14
+        step, few = 2**14, True
         if is_sparse(X) and isinstance(self.kernel, Linear) and self.origin is None:
             step = max(1, X.shape[0])  # slicing sparse rows would copy them
         if self.w is None:
             step = max(256, 2**24 // max(X.shape[-1] if X.ndim > 1 else 1, 64))
+            if few := self.vectors.shape[0] <= 128 and X.ndim == 2:  # preparing the rows then costs the most
+                step = max(256, 2**18 // X.shape[1])
             if isinstance(self.kernel, Function):
-                step = max(1, 2**22 // max(1, self.vectors.shape[0]))
+                few, step = False, max(1, 2**22 // max(1, self.vectors.shape[0]))
         if self.scaling is not None and self.scaling.mean.any():  # centring makes sparse rows dense
             step = min(step, max(1, 2**22 // X.shape[1]))
         parts = spans(X.shape[0], step)
         if len(parts) == 1:
             return self._scores(X) + self.offset
-        run = in_parallel if self.w is not None else map
+        run = in_parallel if few else map
         return np.concatenate([np.empty(0), *run(lambda part: self._scores(X[part]), parts)]) + self.offset
 
     def _scores(self, X: Any) -> Array:

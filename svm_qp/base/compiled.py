@@ -52,8 +52,9 @@ def weighted_rows(table: Array, rows: Array, factors: Array) -> Array:
 
 
 @compiled
-def sparse_times_dense(values: Array, columns: Array, starts: Array, rows: Array, table: Array, product: Array) -> None:
-    """product = A[rows] @ table for a CSR matrix A. SciPy's loop does not use wide registers."""
+def sparse_times_dense(left: tuple[Array, ...], rows: Array, table: Array, product: Array) -> None:
+    """product = A[rows] @ table, for CSR A as (data, indices, indptr). SciPy's loop does not use wide registers."""
+    values, columns, starts = left
     for i in range(len(rows)):
         total = product[i]
         for j in range(len(total)):
@@ -69,6 +70,25 @@ def sparse_times_dense(values: Array, columns: Array, starts: Array, rows: Array
             a, p = table[columns[last]], values[last]
             for j in range(len(total)):
                 total[j] += p * a[j]
+
+
+@compiled
+def sparse_times_sparse(left: tuple[Array, ...], rows: Array, right: tuple[Array, ...], product: Array) -> None:
+    """product = A[rows] @ B, for CSR matrices as (data, indices, indptr). SciPy would build a sparse result first."""
+    (values, columns, starts), (others, places, firsts) = left, right
+    for i in range(len(rows)):
+        total = product[i]
+        for j in range(len(total)):
+            total[j] = 0
+        for k in range(starts[rows[i]], starts[rows[i] + 1]):
+            factor, first, stop = values[k], np.uintp(firsts[columns[k]]), np.uintp(firsts[columns[k] + 1])
+            if stop - first == len(total):  # a full row needs no indices
+                full = others[first:stop]
+                for j in range(len(total)):
+                    total[j] += factor * full[j]
+            else:
+                for entry in range(first, stop):
+                    total[np.uintp(places[entry])] += factor * others[entry]
 
 
 @compiled

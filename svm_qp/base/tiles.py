@@ -22,8 +22,7 @@ from svm_qp.base.arrays import (
 from svm_qp.base.threads import in_parallel
 
 TILE_BYTES = 2**20
-TILE_WIDTH = 512
-WIDEST_TABLE = 4096  # features up to which a strip of sparse rows is made dense
+WIDEST_TABLE = 600  # features up to which a strip of sparse rows is made dense
 FAR = 256.0  # past this γ‖x‖², expanding ‖x − z‖² loses too many digits for near pairs
 
 Strip = Callable[[Array], Array]  # rows -> their values against some fixed columns
@@ -33,6 +32,7 @@ class Tiles:
     """The matrix k(A[i], B[j]), which is never stored whole. Rows and columns are arrays of indices."""
 
     depth = 1  # what one value costs, in dense multiplications
+    width = 512  # columns in a tile
     grain = 1  # columns are best taken in multiples of this
     fits_single = True  # whether float32 has the range for these values
 
@@ -55,8 +55,8 @@ class Tiles:
         """Call use(row span, column span, values) on every tile. Each row is served by one thread, in order."""
         if not len(rows) or not len(columns):
             return
-        width = min(len(columns), TILE_WIDTH)
-        height = max(TILE_BYTES // (width * np.dtype(dtype).itemsize), min(self.depth, 512))
+        width = min(len(columns), self.width)
+        height = max(TILE_BYTES // (width * np.dtype(dtype).itemsize), min(self.depth, 2**18 // width))
         height = -(-len(rows) // -(-len(rows) // height))
         for across in spans(len(columns), width * max(1, 2**12 // max(self.depth, 256))):  # bounds the strips' memory
             parts = [slice(s.start + across.start, s.stop + across.start) for s in spans(len(columns[across]), width)]
@@ -118,9 +118,10 @@ class _Products:
 
     def __init__(self, left: Matrix, right: Matrix, crossed: bool = False) -> None:
         self.left, self.right, self.crossed = {np.float64: left}, right, crossed
-        self.depth = left.shape[1]
+        self.depth, self.width, self.grain = left.shape[1], Tiles.width, 1
         if is_sparse(left):
-            self.depth = 4 * stored(left) // max(1, left.shape[0]) + (400 if left.shape[1] > WIDEST_TABLE else 1)
+            self.width, self.grain = (4096, 1) if left.shape[1] > WIDEST_TABLE else (Tiles.width, 64)
+            self.depth = 4 * stored(left) // max(1, left.shape[0]) + min(left.shape[1] // 100, 100) + 1
 
     def strip(self, columns: Array, dtype: Any) -> Strip:
         if dtype not in self.left:
@@ -133,24 +134,32 @@ class _Products:
             )
         elif self.crossed:
             right[:, -2:] = right[:, :-3:-1].copy()
-        if is_sparse(left) and left.shape[1] > WIDEST_TABLE:
-            transposed = right.T.tocsr().astype(dtype, copy=False)
-            return lambda rows: (left[rows] @ transposed).toarray()
-        if not is_sparse(left):
-            transposed = right.astype(dtype, copy=False).T
-            transposed = transposed if self.depth > 64 else np.ascontiguousarray(transposed)
-            return lambda rows: _pick(left, rows) @ transposed
-        table = _lined_up(right.shape[1], len(columns), dtype)
+        if is_sparse(left):
+            return _sparse_strip(left, right, dtype)
+        transposed = right.astype(dtype, copy=False).T
+        transposed = transposed if self.depth > 64 else np.ascontiguousarray(transposed)
+        return lambda rows: _pick(left, rows) @ transposed
+
+
+def _sparse_strip(left: Matrix, right: Matrix, dtype: Any) -> Strip:
+    from svm_qp.base.compiled import sparse_times_dense, sparse_times_sparse
+
+    count, width = right.shape
+    table: Any
+    if width > WIDEST_TABLE:
+        by_feature = right.tocsc()
+        table, loop = (by_feature.data.astype(dtype), by_feature.indices, by_feature.indptr), sparse_times_sparse
+    else:
+        table, loop = _lined_up(width, count, dtype), sparse_times_dense
         table[:] = 0
-        table[right.indices, np.repeat(np.arange(len(columns)), np.diff(right.indptr))] = right.data
-        from svm_qp.base.compiled import sparse_times_dense
+        table[right.indices, np.repeat(np.arange(count), np.diff(right.indptr))] = right.data
 
-        def multiply(rows: Array) -> Array:
-            product = _lined_up(len(rows), len(columns), dtype)
-            sparse_times_dense(left.data, left.indices, left.indptr, rows, table, product)
-            return product
+    def multiply(rows: Array) -> Array:
+        product = _lined_up(len(rows), count, dtype)
+        loop((left.data, left.indices, left.indptr), rows, table, product)
+        return product
 
-        return multiply
+    return multiply
 
 
 def _lined_up(height: int, width: int, dtype: Any) -> Array:
@@ -198,7 +207,7 @@ class ProductTiles(Tiles):
     def __init__(self, A: Matrix, B: Matrix, scale: float, link: Callable[[Array], Array]) -> None:
         A, B = _fastest_form(A, B)
         self.products, self.link = _Products(A, B * scale), link
-        self.depth, self.grain = self.products.depth, 64 if is_sparse(A) else 1
+        self.depth, self.width, self.grain = self.products.depth, self.products.width, self.products.grain
         with np.errstate(over="ignore"):
             self._diagonal = link(scale * squared_norms(B))
         largest = self._diagonal.max(initial=0)
@@ -229,7 +238,7 @@ class DistanceTiles(Tiles):
         origin = far_origin(B) if is_sparse(B) else spread_sample(B, 256).mean(axis=0)
         left, self.reach = _extended(A, origin, scale)
         self.products = _Products(left, left if A is B else _extended(B, origin, scale)[0], crossed=True)
-        self.depth, self.grain = self.products.depth, 64 if is_sparse(A) else 1
+        self.depth, self.width, self.grain = self.products.depth, self.products.width, self.products.grain
         self.any_far = self.reach.max(initial=0) > FAR
         self.fits_single = self.reach.max(initial=0) < 1e30
 
