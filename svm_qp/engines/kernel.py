@@ -26,11 +26,14 @@ def fit_products(
     problem: Problem,
     alpha: Array | None,
     tol: float,
-    budget: float,
+    budgets: tuple[float, float],
     watch: Watch,
     assess: Callable[[Claim], Solution],
 ) -> Solution:
-    """The best answer found, judged by `assess`. `alpha` is a feasible start, if there is one."""
+    """The best answer found, judged by `assess`. `alpha` is a feasible start, if there is one.
+
+    `budgets` are the bytes for the search and for the finish.
+    """
     merged, leader = _merge_copies(problem)
 
     def assess_shared(claim: Claim) -> Solution:
@@ -39,14 +42,14 @@ def fit_products(
         return assess(claim)
 
     start = np.zeros(len(leader)) if alpha is None else np.bincount(leader, alpha, len(leader))
-    claim, margins = search_margins(merged, start, tol * (tol >= LOOSE), budget, watch)
+    claim, margins = search_margins(merged, start, tol * (tol >= LOOSE), budgets[0], watch)
     if tol >= LOOSE or watch.expired():
         solution = assess_shared(claim)
         if solution.certificate.ok or watch.expired():
             return solution
         margins = solution.functional_margin
     try:
-        return finish_near_margin(merged, claim, margins, assess_shared, budget, watch)
+        return finish_near_margin(merged, claim, margins, assess_shared, budgets[1], watch)
     except Overlap as proof:
         raise Overlap(density(proof.weights, merged.weights, math.inf)[leader] * problem.weights) from None
 

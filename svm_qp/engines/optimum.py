@@ -34,6 +34,7 @@ class Effort:
     tol: float = 1e-8
     method: str = "auto"
     cache_bytes: float = CACHE_BYTES
+    finish_bytes: float = 0.0  # what the exact finish may use for its rows and their factor, if that is more
 
 
 def optimum(
@@ -61,8 +62,9 @@ def _run(problem: Problem, effort: Effort, watch: Watch, start: Solution | None)
         claim = descend_subgradient(problem, _warm_alpha(problem, start), tol, effort.cache_bytes, watch)
         return assess(claim, solver="subgradient")
     if rows is None:
+        budgets = effort.cache_bytes, max(effort.cache_bytes, effort.finish_bytes)
         return _on_whole_gram(problem, effort, watch) or fit_products(
-            problem, _warm_alpha(problem, start), tol, effort.cache_bytes, watch, partial(assess, solver="smo")
+            problem, _warm_alpha(problem, start), tol, budgets, watch, partial(assess, solver="smo")
         )
     if effort.method == "smo":
         block = rows.gather()

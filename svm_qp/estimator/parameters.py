@@ -11,6 +11,7 @@ from svm_qp.base.errors import unknown
 from svm_qp.base.gamma import GAMMAS, named_gamma
 from svm_qp.base.problem import check_C
 from svm_qp.engines.optimum import Effort
+from svm_qp.exact.spaces import CACHE_BYTES
 from svm_qp.kernels import RBF, Function, Kernel, Linear, Polynomial, Precomputed, check_kernel
 
 KERNELS = ("linear", "poly", "rbf", "precomputed")
@@ -29,7 +30,9 @@ def check_parameters(svc: Any) -> Effort:
         raise ValueError(f"max_iter must be a whole number of rounds, or -1 for no limit, not {svc.max_iter!r}.")
     if svc.shrinking not in (True,):
         raise ValueError("shrinking cannot be turned off, and does not change the answer. Leave it at True.")
-    return Effort(check_tol(svc.tol), cache_bytes=1e6 * check_number("cache_size", svc.cache_size))
+    # scikit-learn's cache_size is the search's alone. Held to its 200 MB, a large exact finish is many times slower.
+    cache_bytes = 1e6 * check_number("cache_size", svc.cache_size)
+    return Effort(check_tol(svc.tol), cache_bytes=cache_bytes, finish_bytes=CACHE_BYTES)
 
 
 def time_limit(svc: Any) -> float:
