@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from svm_qp.base.arrays import Array, Matrix, is_sparse, spans
+from svm_qp.base.threads import cores
 
 LARGEST = 1e100  # squares, and sums of squares times C, must stay finite
 
@@ -115,7 +116,9 @@ def _require_finite(X: Matrix, name: str, columns: Any, first_row: int) -> None:
     values = X.data[:, None] if is_sparse(X) else X
     for span in spans(len(values), max(1, 2**22 // values.shape[1])):
         part = np.asarray(values[span], dtype=float)
-        if np.vdot(part, part) < LARGEST**2:  # one fast pass; NaN fails it too
+        with cores:
+            total = np.vdot(part, part)
+        if total < LARGEST**2:  # one fast pass; NaN fails it too
             continue
         for row, column in np.argwhere(~(np.abs(part) < LARGEST))[:1].tolist():
             value, row = part[row, column], row + span.start

@@ -99,12 +99,12 @@ class SVC(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit and certify every pair of classes. A weight counts as that many copies of its row."""
         effort = parameters.check_parameters(self)
-        training, kernel = self._prepare(X, y, sample_weight)
-        rows = pairs.pair_rows(training)
-        if len(rows) == 1:
-            self._adopt(training, rows, [_fit_pair(self, training, rows[0], kernel, effort, None)])
-        else:
-            with cores:
+        with cores:  # from the start, or the checks wake BLAS threads that then spin through the fit
+            training, kernel = self._prepare(X, y, sample_weight)
+            rows = pairs.pair_rows(training)
+            if len(rows) == 1:
+                self._adopt(training, rows, [_fit_pair(self, training, rows[0], kernel, effort, None)])
+            else:
                 here = shares_memory(self.n_jobs)
                 shared = pairs.share_gram(training, self.C, kernel, effort.cache_bytes) if here else None
                 jobs = ((self, training, members, kernel, effort, shared) for members in rows)
