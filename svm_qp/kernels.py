@@ -72,7 +72,7 @@ class Polynomial(_OnVectors):
         object.__setattr__(self, "coef0", check_number("coef0", self.coef0, zero=True))
 
     def tiles(self, A: Any, B: Any) -> Tiles:
-        return ProductTiles(A, B, self.gamma, self._raise)
+        return ProductTiles(A, B, self.gamma, self._raise, self.degree)
 
     def _raise(self, products: Array) -> Array:
         products += self.coef0

@@ -202,9 +202,10 @@ def _extended(X: Matrix, origin: Array | None, scale: float) -> tuple[Matrix, Ar
 
 
 class ProductTiles(Tiles):
-    """link(scale·x·z)."""
+    """link(scale·x·z), where `link` multiplies a relative error by at most `degree`."""
 
-    def __init__(self, A: Matrix, B: Matrix, scale: float, link: Callable[[Array], Array]) -> None:
+    def __init__(self, A: Matrix, B: Matrix, scale: float, link: Callable[[Array], Array], degree: int = 1) -> None:
+        self.degree = degree
         A, B = _fastest_form(A, B)
         self.products, self.link = _Products(A, B * scale), link
         self.depth, self.width, self.grain = self.products.depth, self.products.width, self.products.grain
@@ -221,6 +222,9 @@ class ProductTiles(Tiles):
 
     def diagonal(self) -> Array:
         return self._diagonal
+
+    def roundoff(self, rows: Array) -> float:
+        return (1 + self.degree) * super().roundoff(rows)
 
 
 class DistanceTiles(Tiles):
