@@ -40,12 +40,15 @@ class Measure(NamedTuple):
         return tables.seconds(self.ours) + (f" ({speedup})" if speedup else "")
 
 
+PATIENCE = 0.3  # a peer's first run also loads its code, and must not be stopped for that
+
+
 def measure(job: Job, limit: float) -> Measure:
     ours = weighed_apart(job.call, limit)
-    limit, rivals = min(limit, max(0.1, 2 * ours.seconds)), []
+    limit, rivals = min(limit, max(PATIENCE, 2 * ours.seconds)), []
     for name, call in job.rivals:
         rivals.append((name, timing := weighed_apart(call, limit)))
-        limit = min(limit, max(0.1, timing.seconds))
+        limit = min(limit, max(PATIENCE, timing.seconds))
     if not rivals:
         return Measure(ours)
     best = fastest(timing for _, timing in rivals)

@@ -121,4 +121,6 @@ def _warm_plane(problem: Problem, start: Solution | None) -> Claim | None:
     plane = start.boundary
     move = shifted(np.zeros((1, rows.width)) if rows.origin is None else rows.origin[None], plane.origin)[0]
     same_rows = isinstance(problem.y, np.ndarray) and len(start.alpha) == rows.count
-    return Claim(_warm_alpha(problem, start) if same_rows else None, plane.offset + float(move @ plane.w), plane.w)
+    # Under another C the old α would pass for nearly right, and the search would start far too stiff.
+    alpha = _warm_alpha(problem, start) if same_rows and start.C == problem.C else None
+    return Claim(alpha, plane.offset + float(move @ plane.w), plane.w)
