@@ -7,6 +7,7 @@ import numpy as np
 
 from svm_qp.answer.training import training_rows
 from svm_qp.base.arrays import Array
+from svm_qp.base.rows import is_free
 
 if TYPE_CHECKING:
     from svm_qp.answer.solution import Solution
@@ -27,7 +28,7 @@ def role_codes(solution: "Solution") -> Array:
     distance = abs(margins - 1)
     on = distance <= (100 if is_edited(solution) else 1) * ON_MARGIN  # edits get no exact finish
     if proof.ok:  # a multiplier between its bounds pins its row to the margin, as nearly as tol can tell
-        on = on | (solution.alpha > 0) & (solution.alpha < solution.upper) & (distance <= math.sqrt(proof.tol))
+        on = on | is_free(solution.alpha, solution.upper) & (distance <= math.sqrt(proof.tol))
     wrong = (margins < 0) | (margins == 0) & (solution.y < 0)
     return np.where(on, ON, np.where(margins > 1, OUTSIDE, np.where(wrong, MISCLASSIFIED, INSIDE)))
 

@@ -13,6 +13,7 @@ from svm_qp.answer.table import ON, is_edited, role_codes
 from svm_qp.base.arrays import Array, dense, is_sparse, stored
 from svm_qp.base.copies import first_copies
 from svm_qp.base.definite import gram_factor
+from svm_qp.base.rows import is_free
 from svm_qp.kernels import RBF, Linear, Precomputed, RationalQuadratic
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def is_textbook_optimum(solution: "Solution") -> bool:
 
 def is_exact(solution: "Solution") -> bool:
     """Whether every α between its bounds has its row on the margin. A loose tol certifies answers where not."""
-    free = (solution.alpha > 0) & (solution.alpha < solution.upper)
+    free = is_free(solution.alpha, solution.upper)
     return is_textbook_optimum(solution) and not (free & (abs(solution.functional_margin - 1) > NEAR)).any()
 
 

@@ -1,7 +1,7 @@
 """Gram matrices: whether one is valid, and its factor."""
 
 import numpy as np
-from scipy.linalg import eigvalsh, lapack
+from scipy.linalg import blas, eigvalsh, lapack
 
 from svm_qp.base.arrays import ROUNDOFF, Array, spans
 from svm_qp.base.threads import threaded_blas
@@ -15,8 +15,6 @@ def cholesky(matrix: Array) -> Array | None:
     if len(matrix) <= 1500:  # BLAS's threads spin for a while after each call, which costs more than they save here
         factor, failed = lapack.dpotrf(matrix, lower=1, overwrite_a=1, clean=0)
         return None if failed else factor
-    from scipy.linalg.blas import dtrsm
-
     with threaded_blas():
         # Large matrices go panel by panel, so that Ctrl-C is heard between the calls.
         for panel in spans(len(matrix), len(matrix) if len(matrix) <= 5 * PANEL else PANEL):
@@ -30,7 +28,7 @@ def cholesky(matrix: Array) -> Array | None:
                 return corner
             matrix[panel, panel] = corner
             if panel.stop < len(matrix):
-                matrix[below, panel] = dtrsm(1.0, corner, matrix[below, panel], side=1, lower=1, trans_a=1)
+                matrix[below, panel] = blas.dtrsm(1.0, corner, matrix[below, panel], side=1, lower=1, trans_a=1)
     return matrix
 
 

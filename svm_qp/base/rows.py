@@ -34,6 +34,11 @@ def upper_bounds(C: float, weights: Array) -> Array:
     return C * weights if np.isfinite(C) else np.where(weights > 0, np.inf, 0.0)
 
 
+def is_free(alpha: Array, upper: Array) -> Array:
+    """Whether each α is strictly between its bounds."""
+    return (alpha > 0) & (alpha < upper)
+
+
 def visit(function: Callable[..., Any], origin: Array | None, block: Block, *arguments: Any) -> Any:
     """Call a pass's function on one block, as float64 and measured from the origin."""
     X = block.X if is_sparse(block.X) else np.asarray(block.X, dtype=float)

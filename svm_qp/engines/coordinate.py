@@ -5,9 +5,9 @@ import numpy as np
 from svm_qp.answer.judge import Claim
 from svm_qp.base.arrays import Array, is_sparse, squared_norms, stored
 from svm_qp.base.compiled import compiled
-from svm_qp.base.rows import Block, upper_bounds
+from svm_qp.base.rows import Block
 from svm_qp.base.watch import Watch
-from svm_qp.exact.box import Box
+from svm_qp.exact.finish import box_of
 
 CONVERGED = 1e-9
 LOST = 0.5  # with a violation above this, the sweeps have not found the margin
@@ -17,9 +17,9 @@ OVERSHOOT = 1.7  # over-relaxation, which about halves the sweeps on text
 
 def descend(block: Block, C: float, start: Claim | None, watch: Watch) -> tuple[Claim, float]:
     """Sweep until converged, or for as long as factoring the free rows would take. Gives the KKT violation too."""
-    X, y, weights = block
-    box = Box.of(y, upper_bounds(C, weights), weights)
-    beta = np.zeros(len(y)) if start is None or start.alpha is None else np.clip(start.alpha * y, box.low, box.high)
+    X, y, _ = block
+    box = box_of(block, C)
+    beta = np.zeros(len(y)) if start is None or start.alpha is None else box.clip(start.alpha * y)
     w, norms = beta @ X, squared_norms(X)
     if is_sparse(X):
         arrays = X.data, X.indices.view(f"u{X.indices.itemsize}"), X.indptr

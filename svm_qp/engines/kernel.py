@@ -59,7 +59,7 @@ def search_margins(problem: Problem, alpha: Array, gap: float, budget: float, wa
     assert problem.tiles is not None
     members = np.flatnonzero(problem.weights)
     box = Box.of(problem.y[members], problem.upper[members], problem.weights[members])
-    start = np.clip(alpha[members] * box.y, box.low, box.high)
+    start = box.clip(alpha[members] * box.y)
     with np.errstate(all="ignore"):
         found = search(problem.tiles, members, box, start, Goal(HANDOVER / (10 if gap else 1), gap), budget, watch)
         b = found.intercept()

@@ -8,7 +8,7 @@ import numpy as np
 
 from svm_qp.answer.judge import Claim
 from svm_qp.base.arrays import is_sparse
-from svm_qp.base.rows import Block, Rows, upper_bounds
+from svm_qp.base.rows import Block, Rows, is_free, upper_bounds
 from svm_qp.base.watch import Watch
 from svm_qp.engines.coordinate import CONVERGED, LOST, descend
 from svm_qp.engines.smoothing import smooth_guess
@@ -136,4 +136,4 @@ def _is_crowded(block: Block, C: float, guess: Claim | None) -> bool:
 
 
 def _around_free(block: Block, C: float, claim: Claim) -> int:
-    return int(1.5 * np.count_nonzero((claim.alpha > 0) & (claim.alpha < upper_bounds(C, block.weights)))) + 100
+    return int(1.5 * np.count_nonzero(is_free(claim.alpha, upper_bounds(C, block.weights)))) + 100

@@ -12,7 +12,7 @@ from svm_qp.answer.judge import Claim
 from svm_qp.answer.solution import Solution
 from svm_qp.base.arrays import Array
 from svm_qp.base.problem import Problem
-from svm_qp.base.rows import Block, upper_bounds
+from svm_qp.base.rows import Block, is_free, upper_bounds
 from svm_qp.base.tiles import StoredTiles
 from svm_qp.base.watch import Watch
 from svm_qp.exact.box import Box, Overlap, Point
@@ -132,7 +132,7 @@ def finish_near_margin(
     """Finish on the rows near the margin, and take in more for as long as the others turn out to matter."""
     near, best = np.zeros(len(margins), bool), None
     for attempt in range(12):
-        near |= (claim.alpha > 0) & (claim.alpha < problem.upper)
+        near |= is_free(claim.alpha, problem.upper)
         near |= _nearest(problem, claim.alpha, margins, 2 * int(near.sum()) + 500 * 2**attempt)
         claim = finish_products(problem, claim, np.flatnonzero(near), budget, watch)
         solution = assess(claim)

@@ -13,7 +13,7 @@ import numpy as np
 
 from svm_qp.answer.judge import Claim, column_sizes, plane_noise
 from svm_qp.base.arrays import Array
-from svm_qp.base.rows import Block, Rows, join_blocks, upper_bounds
+from svm_qp.base.rows import Block, Rows, is_free, join_blocks, upper_bounds
 from svm_qp.exact.groups import centroids, density
 
 ROUNDS = 80
@@ -131,7 +131,7 @@ def _first_groups(
     distance = np.abs(shortfall, out=shortfall)
     distance[block.weights == 0] = np.inf
     if alpha is not None:
-        distance[(alpha > 0) & (alpha < upper_bounds(C, block.weights))] = -1
+        distance[is_free(alpha, upper_bounds(C, block.weights))] = -1
     members, groups = _regrouped(block, keys, 4, distance, quota)
     return members, (groups, None if alpha is None else np.bincount(members.labels, alpha, len(groups.y)))
 

@@ -6,7 +6,7 @@ from svm_qp.answer.solution import Solution
 from svm_qp.base.arrays import Array
 from svm_qp.base.definite import gram_factor
 from svm_qp.base.problem import Problem
-from svm_qp.base.rows import Block
+from svm_qp.base.rows import Block, is_free
 from svm_qp.base.threads import cores
 from svm_qp.base.watch import Watch
 from svm_qp.engines.kernel import search_margins
@@ -20,7 +20,7 @@ REDUCE_FROM = 400  # fewer rows than this are solved as they are
 
 def rows_to_keep(guide: Solution, width: int) -> int:
     """The free rows and a few more. Thousands may tie on the margin; those past a limit are merged."""
-    free = int(((guide.alpha > 0) & (guide.alpha < guide.upper)).sum())
+    free = int(is_free(guide.alpha, guide.upper).sum())
     return min(free + min(width, free) // 2 + 30, max(600, 4 * width))
 
 
@@ -36,7 +36,7 @@ def refuse_crowded(name: str, problem: Problem) -> None:
     sample = problem.with_weights(weights)
     with cores:
         alpha = search_margins(sample, np.zeros(count), 1e-3, CACHE_BYTES, Watch(2.0))[0].alpha
-    free = np.count_nonzero((alpha > 0) & (alpha < sample.upper))
+    free = np.count_nonzero(is_free(alpha, sample.upper))
     limits.check_gram_rows(name, int(0.7 * free * (count // size) ** 0.5))  # they grow at least about as √rows
 
 
@@ -56,7 +56,7 @@ def _groups(guide: Solution, reduce: bool) -> Array:
     count = len(guide.y)
     if not reduce or count < REDUCE_FROM:
         return np.arange(count)
-    free = (guide.alpha > 0) & (guide.alpha < guide.upper)
+    free = is_free(guide.alpha, guide.upper)
     distance = np.where(guide.upper > 0, np.abs(1 - guide.functional_margin), np.inf) - free
     keys = np.where(guide.alpha > 0, guide.y > 0, -1)
     near = np.argsort(distance)[: np.count_nonzero(free) + 30]
