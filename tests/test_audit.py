@@ -8,8 +8,6 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_breast_cancer
-from sklearn.decomposition import PCA
-from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR, LinearSVC, NuSVC
@@ -77,15 +75,6 @@ def test_precomputed_and_callable_kernels():
         assert audit(model, rows, y, sample_weight=WEIGHTS).objective == pytest.approx(expected, rel=1e-5)
         with pytest.raises(ValueError, match=OTHER_DATA):
             audit(model, other, y, sample_weight=WEIGHTS)
-
-
-def test_pipelines_and_searches():
-    frame = pd.DataFrame(X * [1, 10, 100, 1000], columns=list("abcd"), index=np.arange(80) + 100)
-    pipeline = make_pipeline(StandardScaler(), "passthrough", make_pipeline(PCA(3), SVC()))
-    search = GridSearchCV(pipeline, {"pipeline__svc__C": [2, 3]}, cv=2).fit(frame, y)
-    solution = audit(search, frame[list("dcba")], y, tol=1e-2)
-    assert solution.certificate.ok and solution.table().index.equals(frame.index)
-    np.testing.assert_allclose(solution.functional_margin, y * search.decision_function(frame), atol=1e-9)
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,7 @@ from svm_qp.base.copies import first_copies
 from svm_qp.base.problem import Problem
 from svm_qp.kernels import Kernel, Linear, Precomputed
 from svm_qp.studies.models.bare import ASSUMED_C
-from svm_qp.studies.models.scikit import named_kernel
-from svm_qp.studies.models.stated import Given, Stated, differing_rows, other_data, require_two_classes
+from svm_qp.studies.models.stated import Given, OtherData, Stated, differing_rows, named_kernel, require_two_classes
 
 PRINTED = 2e-7  # what 8 digits, or a float32 on the way, can change
 
@@ -96,9 +95,9 @@ def _numbered_rows(model: ModelFile, problem: Problem) -> Array:
     """With a precomputed kernel, feature 0 is the row's number, from 1."""
     rows = dense(model.vectors[:, [0]])[:, 0].astype(np.intp) - 1
     if rows.min() < 0 or rows.max() >= len(problem.y):
-        raise other_data(f"it names rows {rows.min() + 1} to {rows.max() + 1}, and X has {len(problem.y):,}")
+        raise OtherData(f"it names rows {rows.min() + 1} to {rows.max() + 1}, and X has {len(problem.y):,}")
     for row in rows[problem.y[rows] != model.y][:1]:
-        raise other_data(f"row {row} had the other label")
+        raise OtherData(f"row {row} had the other label")
     return rows
 
 
@@ -112,14 +111,14 @@ def _support_rows(model: ModelFile, problem: Problem) -> tuple[Array, Matrix]:
         faults.append((rows < 0) | differing_rows(vectors, problem.X[rows], PRINTED))
         if not faults[-1].any():
             return rows, vectors
-    raise other_data(f"no row with its label matches support vector {faults[0].argmax() + 1} of the file")
+    raise OtherData(f"no row with its label matches support vector {faults[0].argmax() + 1} of the file")
 
 
 def _in_columns_of(vectors: Matrix, width: int) -> list[Matrix]:
     """The readings that fit: with features counted from 1, as is usual, and from 0. Missing columns are 0."""
     readings = [vectors] if (vectors.indices == 0).any() else [vectors[:, 1:], vectors]
     if readings[0].shape[1] > width:
-        raise other_data(f"it had at least {readings[0].shape[1]:,} features, and X has {width:,}")
+        raise OtherData(f"it had at least {readings[0].shape[1]:,} features, and X has {width:,}")
     shape = vectors.shape[0], width
     return [sparse.csr_array((v.data, v.indices, v.indptr), shape=shape) for v in readings if v.shape[1] <= width]
 

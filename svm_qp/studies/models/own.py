@@ -7,7 +7,7 @@ import numpy as np
 from svm_qp.answer.solution import Solution
 from svm_qp.answer.table import is_edited
 from svm_qp.answer.training import in_model_units, training_rows
-from svm_qp.studies.models.stated import Given, Stated, other_data, require_classes, require_count
+from svm_qp.studies.models.stated import Given, OtherData, Stated, require_classes, require_count
 
 
 def read_solution(model: Solution, given: Given) -> Stated:
@@ -21,11 +21,11 @@ def read_solution(model: Solution, given: Given) -> Stated:
     if problem.classes[1] != model.classes[1]:  # the command line's --positive may choose the smaller label
         problem = given._replace(X=X, y=-problem.y, sample_weight=weights).problem(model.C, model.kernel)
     for row in np.flatnonzero(problem.y != np.asarray(model.y))[:1]:
-        raise other_data(f"row {row} had the other label")
+        raise OtherData(f"row {row} had the other label")
     try:
         training_rows(model, problem.X, sample=len(problem.y))
     except ValueError:
-        raise other_data("X does not give the margins that it recorded") from None
+        raise OtherData("X does not give the margins that it recorded") from None
     plane, edited = model.boundary, is_edited(model)
     notes = ("The model solved an edited problem. It is judged here as an answer to the plain SVM.",) * edited
     alpha = None if edited else np.array(model.alpha)

@@ -10,7 +10,9 @@ from svm_qp.answer.solution import Solution
 from svm_qp.base import checks
 from svm_qp.base.arrays import Array, dense, is_sparse
 from svm_qp.base.problem import Problem, check_problem
-from svm_qp.kernels import Kernel, check_kernel
+from svm_qp.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, check_kernel
+
+SAME = 1e-5  # a transformer's `transform` may round otherwise than its `fit_transform`, and in float32
 
 
 class Given(NamedTuple):
@@ -46,11 +48,34 @@ class Stated:
     confirm: Callable[[Solution], None] = lambda solution: None
 
 
-def other_data(evidence: str) -> ValueError:
-    return ValueError(
-        f"The model was not fitted on this data: {evidence}. Pass its training rows and labels, in the same order, "
-        "with the same preprocessing and sample_weight."
+class OtherData(ValueError):
+    """The rows are not those that the model was fitted on."""
+
+    def __str__(self) -> str:
+        return (
+            f"The model was not fitted on this data: {self.args[0]}. Pass its training rows and labels, in the same "
+            "order, with the same preprocessing and sample_weight."
+        )
+
+
+def named_kernel(name: str, degree: Any, gamma: Any, coef0: Any) -> Kernel:
+    """The kernel that scikit-learn or LIBSVM means."""
+    if name in ("poly", "polynomial"):
+        return Polynomial(degree, gamma, coef0)
+    if name == "rbf":
+        return RBF(gamma)
+    if name in ("linear", "precomputed"):
+        return Linear() if name == "linear" else Precomputed()
+    raise ValueError(
+        f"The {name} kernel is not positive semidefinite, so the problem is not convex and nothing bounds its "
+        "optimum. Audit a model with a linear, polynomial, RBF or precomputed kernel."
     )
+
+
+def class_weighted(problem: Problem, factors: Any) -> Problem:
+    if (np.asarray(factors) == 1).all():
+        return problem
+    return problem.with_weights(problem.weights * np.take(factors, problem.y > 0))
 
 
 def require_two_classes(count: int) -> None:
@@ -63,12 +88,12 @@ def require_two_classes(count: int) -> None:
 
 def require_classes(classes: Any, problem: Problem) -> None:
     if np.asarray(classes).tolist() != problem.classes.tolist():
-        raise other_data(f"its classes are {np.asarray(classes).tolist()}, and y has {problem.classes.tolist()}")
+        raise OtherData(f"its classes are {np.asarray(classes).tolist()}, and y has {problem.classes.tolist()}")
 
 
 def require_count(what: str, fitted: int, found: int) -> None:
     if fitted != found:
-        raise other_data(f"it had {fitted:,} {what}, and X has {found:,}")
+        raise OtherData(f"it had {fitted:,} {what}, and X has {found:,}")
 
 
 def finite_vector(values: Any, name: str) -> Array:
