@@ -48,6 +48,25 @@ def test_check_estimator(kernel):
     check_dataframe_column_names_consistency("SVC", SVC(kernel=kernel))
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+def test_check_estimator_fails_only_where_its_gram_matrix_is_indefinite():
+    results = check_estimator(SVC(kernel="precomputed"), on_fail=None)
+    failures = {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"}
+    # The first subtracts the mean from a Gram matrix, and the second cuts one to whole numbers.
+    assert failures.keys() <= {"check_positive_only_tag_during_fit", "check_estimators_dtypes"}
+    assert all("indefinite" in str(error.__cause__ or error) for error in failures.values())
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64, np.float32])
+def test_a_gram_matrix_of_any_type_and_sign(dtype):
+    X, y = clusters(3)
+    X = np.round(3 * X)
+    gram, by_rows = (X @ X.T).astype(dtype), SVC(kernel="linear").fit(X, y)
+    assert gram.min() < 0
+    values = SVC(kernel="precomputed").fit(gram, y).decision_function(gram)
+    np.testing.assert_allclose(values, by_rows.decision_function(X), atol=1e-6)
+
+
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
 @pytest.mark.parametrize(
