@@ -172,7 +172,11 @@ def test_failures_have_a_status_and_a_message_and_write_nothing(command, status,
 
 @pytest.mark.parametrize(
     ("command", "unwanted"),
-    [("--help", {"numpy"}), ("fit train.svm -o model", {"cvxpy", "sklearn", "pandas", "matplotlib"})],
+    [
+        ("--help", {"numpy"}),
+        ("fit train.svm -o model", {"cvxpy", "sklearn", "pandas", "matplotlib"}),
+        ("fit train.csv --drop id", {"cvxpy", "sklearn", "pandas", "matplotlib"}),
+    ],
 )
 def test_only_what_is_needed_is_imported(command, unwanted):
     script = f"import sys, svm_qp.cli; svm_qp.cli.main({command.split()}, standalone_mode=False); print(*sys.modules)"

@@ -2,6 +2,7 @@ import bz2
 import gzip
 import io
 import lzma
+from decimal import Decimal, localcontext
 
 import numpy as np
 import pytest
@@ -56,6 +57,9 @@ FORMS = {
     "empty rows": lambda t: "\n" + t.replace("\n", "\n \n,,\n"),
     "trailing delimiter": lambda t: t.replace("\n", ",\n"),
     "no last newline": str.strip,
+    "quoted labels": lambda t: each_line('{},{},"{}"', t),
+    "indented comment": lambda t: t + "  # the end\n",
+    "full-width digits": lambda t: t.replace("2", "２"),
     "minus sign": lambda t: t.replace("-", "−"),
 }
 
@@ -115,6 +119,7 @@ def test_compressed_files_whole_and_cut(suffix, module, write):
         (CSV.replace("3.25", "?"), {}, r"line 3 \(row 2\), column 'height' has '\?', a missing value"),
         (CSV.replace("3.25", ""), {}, "line 3 .* column 'height' .* missing"),
         (CSV.replace("3.25", "3_2"), {}, "line 3 .* column 'height' .* not a number"),
+        (CSV.replace("3.25", '3"2"5'), {}, "line 3 .* column 'height' .* not a number"),
         (CSV.replace("3.25", "1e999"), {}, "line 3 .* limit"),
         (CSV.replace("3.25,", ""), {}, "line 3 has 2 values"),
         (CSV.replace("3.25", "3,25"), {}, "line 3 has 4 values"),
@@ -151,6 +156,10 @@ def test_compressed_files_whole_and_cut(suffix, module, write):
         (LIBSVM.replace("3.25", "nan"), {}, "line 2 .* index 2 .* missing"),
         (LIBSVM.replace("3.25", "3,25"), {}, "line 2 .* index 2 .* not a number"),
         (LIBSVM.replace("2:3.25", "2:3.25 7"), {}, "line 2 has '7'"),
+        (LIBSVM.replace("3.25", "true"), {}, "line 2 .* index 2 .* not a number"),
+        (LIBSVM.replace("2:3.25", "1:2:3.25"), {}, "line 2 has '1:2:3.25'"),
+        (LIBSVM.replace("2:3.25", "2:3.25 qid:1"), {}, "line 2 has 'qid:1'"),
+        (LIBSVM.replace("2:3.25", "2e0:3.25"), {}, "line 2 has '2e0:3.25'"),
         (LIBSVM.replace("2:3.25", "2:"), {}, "line 2 has '2:'"),
         (LIBSVM.replace("2:3.25", "2:3 2:4"), {}, "line 2 .* index 2 is given twice"),
         (LIBSVM.replace("2:3.25", "4000000000:1"), {}, "line 2 .* limit"),
@@ -164,7 +173,32 @@ def test_a_fault_is_named(content, options, message, write):
         read_training(write(content), Reading(**options))
 
 
-def test_a_fault_far_down_is_placed(write):
+@pytest.mark.parametrize("block", [1, 7, 40])
+def test_where_a_block_ends_makes_no_difference(block, write, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK", block)
+    for content in *(form(CSV) for form in FORMS.values()), "# title\n\n" + LIBSVM:
+        data, classes = read_training(write(content), Reading())
+        assert (dense(data.X).tolist(), classes.y.tolist()) == (X, Y)
+    notes = 'note,a,kind\nplain,1,x\n\n"two\nlines, ""quoted""",2,y\n5" disk,3,"x"\n'
+    data, _ = read_training(write(notes), Reading(drop=("note",)))
+    assert (data.X.tolist(), data.labels, data.lines.tolist()) == ([[1], [2], [3]], ["x", "y", "x"], [2, 4, 6])
+    with pytest.raises(ValueError, match=r"line 3 \(row 2\).*'2,5', and line 2 \(row 1\).*'1.5'"):
+        read_training(write("a;kind\n1.5;x\n2,5;y\n"), Reading())
+
+
+def test_numbers_are_rounded_as_python_rounds_them(write):
+    random = np.random.default_rng(0)
+    values = random.normal(size=500) * 10.0 ** random.integers(-320, 40, 500)
+    with localcontext(prec=800):
+        ties = [str((Decimal(x) + Decimal(np.nextafter(x, np.inf))) / 2) for x in values]
+    numbers = [*ties, *map(repr, values.tolist()), *(f"{x:.25e}" for x in values), "9007199254740993", "+.5", "5."]
+    for row in "{0},{1}\n", "{1} 1:{0}\n":
+        data, _ = read_training(write("".join(row.format(x, i % 2) for i, x in enumerate(numbers))), Reading())
+        assert dense(data.X).ravel().tolist() == list(map(float, numbers))
+
+
+def test_a_fault_far_down_is_placed(write, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK", 2**12)
     for content, last in (CSV + BODY * 6000, "x,1,rock"), (LIBSVM * 6001, "1 1:x"):
         with pytest.raises(ValueError, match=r"\(row 24005\)"):
             read_training(write(content + last), Reading())
@@ -180,7 +214,7 @@ def test_an_endless_line_is_refused(write, monkeypatch):
 def test_what_scikit_learn_writes_is_read(rows):
     file = io.BytesIO()
     dump_svmlight_file(rows, [1, -1, 1, 1, -1], file, comment="generated")
-    data = read_libsvm(file.getvalue().decode().splitlines())
+    data = read_libsvm(iter([text.Block(file.getvalue().decode(), range(1, 10))]))
     data.X.resize(5, 4)
     assert data.X.toarray() == pytest.approx(rows, rel=1e-15, abs=0)
     assert data.labels == ["1", "-1", "1", "1", "-1"]

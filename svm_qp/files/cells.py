@@ -4,9 +4,6 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-import numpy as np
-
-from svm_qp.base.arrays import Array
 from svm_qp.base.checks import LARGEST
 
 MISSING = {"", "?", "nan", "na", "n/a", "#n/a", "<na>", "null", "\\n"}
@@ -33,7 +30,7 @@ def is_text(cell: str) -> bool:
 
 
 def number(cell: str) -> float:
-    return float(cell.replace(",", ".").replace("−", "-"))
+    return float(cell.strip().replace(",", ".").replace("−", "-"))
 
 
 def as_digits(cell: str) -> str:
@@ -45,8 +42,8 @@ def as_digits(cell: str) -> str:
     return TRUTHS.get(cell.strip().lower(), cell)
 
 
-def usable(values: Array) -> bool:
-    return bool((np.abs(values) < LARGEST).all())
+def has_thousands(cell: str) -> bool:
+    return not is_number(cell) and _THOUSANDS.fullmatch(cell.strip()) is not None
 
 
 def fault(cell: str) -> str | None:
@@ -55,7 +52,7 @@ def fault(cell: str) -> str | None:
     if is_missing(cell):
         return "a missing value"
     if not is_number(cell):
-        return "written with a thousands separator" if _THOUSANDS.fullmatch(cell.strip()) else "not a number"
+        return "written with a thousands separator" if has_thousands(cell) else "not a number"
     return None if abs(number(cell)) < LARGEST else f"past the limit of {LARGEST:g}"
 
 

@@ -37,7 +37,7 @@ def two_classes(data: Dataset, positive: tuple[str, ...]) -> Classes:
     counts = Counter(data.labels)
     meanings = {label: meaning(label) for label in counts}
     values = sorted(set(meanings.values()), key=lambda value: (isinstance(value, str), value))
-    _refuse_missing(data, len(values), positive)
+    _refuse_missing(data, counts, len(values), positive)
     _refuse_near_misses(data, counts, meanings, bool(positive))
     if len(values) == 1:
         raise ValueError(f"{data.label_column} has only one class, {values[0]!r}. An SVM needs two: check --label.")
@@ -52,7 +52,7 @@ def two_classes(data: Dataset, positive: tuple[str, ...]) -> Classes:
     if not members[0]:
         raise ValueError("--positive names every label, which leaves one class. Name fewer.")
     signs = {label: 1.0 if value in wanted else -1.0 for label, value in meanings.items()}
-    return Classes(np.array([signs[label] for label in data.labels]), _names(*members), members)
+    return Classes(np.fromiter(map(signs.get, data.labels), float), _names(*members), members)
 
 
 def known_signs(data: Dataset, members: tuple[tuple[Any, ...], ...]) -> Array:
@@ -68,9 +68,9 @@ def _first(data: Dataset, label: str) -> str:
     return f"{place(data.lines[row], row, data.label_column)}: {quoted(label)}"
 
 
-def _refuse_missing(data: Dataset, classes: int, positive: tuple[str, ...]) -> None:
+def _refuse_missing(data: Dataset, counts: Counter[str], classes: int, positive: tuple[str, ...]) -> None:
     """A word such as NA or null is a class if it is one of two, or is asked for."""
-    for label in dict.fromkeys(data.labels or ()):
+    for label in counts:
         word = label.lower()
         if word in ("", "?", "nan") or (word in MISSING and classes > 2 and label not in positive):
             raise ValueError(f"the label is missing on {_first(data, label)}. Fill it in, or remove the line.")

@@ -52,7 +52,7 @@ def records(lines: Iterable[str], delimiter: str, first_line: int) -> Iterator[R
 def find_layout(head: list[str], reading: Reading, expected: set[str]) -> Layout:
     """`expected` are the names that the user or the model looks for."""
     delimiter = reading.delimiter or _delimiter(head)
-    rows = list(records(head, delimiter, reading.skip + 1))
+    rows = list(_enough(records(head, delimiter, reading.skip + 1)))
     if not rows:
         raise ValueError("it has no rows. Give a file with one row per sample.")
     lengths = Counter(_length(row) for _, row in rows if not is_comment(row))
@@ -82,21 +82,33 @@ def find_layout(head: list[str], reading: Reading, expected: set[str]) -> Layout
 
 def is_comment(row: list[str]) -> bool:
     """Not a spreadsheet's #N/A, nor a row with the name #12."""
-    return (row[0] == "#" or row[0].startswith(("# ", "##"))) and _length(row) == 1
+    start = row[0].lstrip(" ")
+    return (start == "#" or start.startswith(("# ", "##"))) and _length(row) == 1
+
+
+def _enough(rows: Iterable[Record]) -> Iterator[Record]:
+    """The rows, until ten of them and a majority can only be data: they have two numbers, and no empty cell."""
+    data = 0
+    for count, (line, row) in enumerate(rows, 1):
+        yield line, row
+        data += all(map(str.strip, row)) and len(list(islice(filter(is_number, row), 2))) == 2
+        if data >= 10 and 2 * data > count:
+            return
 
 
 def _delimiter(head: list[str]) -> str:
     """Of those that split most lines, the one that leaves the most numbers."""
-    scores = {}
-    for delimiter in DELIMITERS:
-        rows: list[list[str]] = []
+    splits = {}
+    for delimiter in filter("".join(head).__contains__, DELIMITERS):
+        reader = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
+        filled = (row for row in reader if any(map(str.strip, row)) and not is_comment(row))
+        rows: list[Record] = []
         with suppress(csv.Error):
-            rows += islice(csv.reader(head, delimiter=delimiter, skipinitialspace=True), 50)
-        rows = [row for row in rows if "".join(row).strip() and not is_comment(row)]
+            rows += _enough(enumerate(islice(filled, 50)))
         rows = rows[len(rows) // 2 :]  # below any title
-        if 2 * sum(len(row) > 1 for row in rows) >= len(rows) > 0:
-            scores[delimiter] = sum(is_number(cell) for row in rows for cell in row[:200])
-    return max(scores, key=scores.__getitem__, default=" ")
+        if 2 * sum(len(row) > 1 for _, row in rows) >= len(rows) > 0:
+            splits[delimiter] = (is_number(cell) for _, row in rows for cell in row[:200])
+    return max(splits, key=lambda delimiter: len(splits) == 1 or sum(splits[delimiter]), default=" ")
 
 
 def _length(row: list[str]) -> int:

@@ -1,102 +1,121 @@
 """LIBSVM text: `label index:value index:value ...` on each line.
 
-NumPy parses the numbers. scikit-learn's reader names no line in its errors, and takes longer to import than most
-files take to fit.
+Arrow splits it and parses the numbers. scikit-learn's reader names no line in its errors, and takes longer to import
+than most files take to fit.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
+import pyarrow.compute as pc
 from scipy import sparse
 
 from svm_qp.base.arrays import Array
-from svm_qp.files import cells
+from svm_qp.files import cells, strings
 from svm_qp.files.dataset import Dataset, check_size, place, quoted
+from svm_qp.files.text import Block, each_parsed
 
 INDEX_LIMIT = 10**8  # w is dense
-_LINE = re.compile(r"\s*+(?:([^\s:]++)(?!:))?(?:\s++qid:\d++)?((?:\s*+\d++:[^\s:]++)*+)\s*+", re.ASCII)
+_MORE_THAN_A_LABEL = re.compile(r"\s*[^\s#]+?([,;|:]|\s+[^\s#])")
+_QUERY = "^qid:[0-9]+$"
+_START = re.compile(r"\s*+([^\s:,;|]++\s++)?(qid:\d+\s+)?\d+:[^\s:,;|]++(\s|$)")
 
-Row = tuple[int, str, str]  # line number, label, pairs
+
+class _Part(NamedTuple):
+    """One block: a line number, a label and a count for each row, and an index and a value for each entry."""
+
+    lines: Array
+    labels: Array
+    counts: Array
+    indices: Array
+    values: Array
 
 
 def looks_like_libsvm(head: list[str]) -> bool:
-    """Whether, of the lines that are more than a label, at least half start as LIBSVM text does."""
-    lines = [line for line in head if re.match(r"\s*[^\s#]+?([,;|:]|\s+[^\s#])", line[:200])]
-    starts = sum(1 for line in lines if re.match(r"\s*([^\s:,;|]+\s+)?(qid:\d+\s+)?\d+:[^\s:,;|]+(\s|$)", line))
-    return 2 * starts >= len(lines) > 0
+    """Whether, of the first lines that are more than a label, at least half start as LIBSVM text does."""
+    if ":" not in "".join(head):
+        return False
+    lines = list(islice((line for line in head if _MORE_THAN_A_LABEL.match(line, 0, 200)), 100))
+    return 2 * sum(1 for line in lines if _START.match(line)) >= len(lines) > 0
 
 
-def read_libsvm(lines: Iterable[str], first_line: int = 1) -> Dataset:
+def read_libsvm(blocks: Iterator[Block]) -> Dataset:
     """Column j of X holds index j, so column 0 is empty in a file that counts from 1.
 
-    >>> data = read_libsvm(["+1 2:0.5 # a comment", "", "-1"])
+    >>> data = read_libsvm(iter([Block("+1 2:0.5 # a comment\\n\\n-1\\n", range(1, 4))]))
     >>> data.X.toarray().tolist(), data.labels, data.lines.tolist()
     ([[0.0, 0.0, 0.5], [0.0, 0.0, 0.0]], ['+1', '-1'], [1, 3])
     """
-    rows = _rows(lines, first_line)
-    numbers: list[int] = []
-    labels: list[str] = []
-    counts, parts = [0], [np.empty((0, 2))]
-    while batch := list(islice(rows, 4096)):
-        parts.append(_pairs(batch, len(labels)))
-        check_size(sum(map(len, parts)))
-        numbers += [line for line, _, _ in batch]
-        labels += [label for _, label, _ in batch]
-        counts += [pairs.count(":") for _, _, pairs in batch]
-    values, indices = np.concatenate([part[:, 1] for part in parts]), np.concatenate([part[:, 0] for part in parts])
-    shape = len(labels), int(indices.max(initial=0)) + 1
-    X = sparse.csr_array((values, indices.astype(np.int32), np.cumsum(counts, dtype=np.int32)), shape=shape)
+    parts: list[_Part] = []
+    entries = 0
+    for part in each_parsed(_parse, blocks):
+        if isinstance(part, Block):
+            _refuse(part, sum(len(earlier.lines) for earlier in parts))
+        parts.append(part)
+        check_size(entries := entries + len(part.values))
+    lines, labels, counts, indices, values = map(np.concatenate, zip(*parts, strict=True))
+    shape = len(lines), int(indices.max(initial=0)) + 1
+    X = sparse.csr_array((values, indices, np.append(0, counts).cumsum(dtype=np.int32)), shape=shape)
     X.sort_indices()
     if not X.has_canonical_format:
-        entries = X.tocoo()
-        at = np.flatnonzero((np.diff(entries.row) == 0) & (np.diff(entries.col) == 0))[0]
-        row = int(entries.row[at])
-        raise ValueError(f"{place(numbers[row], row, f'index {entries.col[at]}')} is given twice. Keep one value.")
+        pairs = X.tocoo()
+        at = np.flatnonzero((np.diff(pairs.row) == 0) & (np.diff(pairs.col) == 0))[0]
+        row = int(pairs.row[at])
+        raise ValueError(f"{place(lines[row], row, f'index {pairs.col[at]}')} is given twice. Keep one value.")
     first_index = int(indices.min(initial=1))  # before the zeros go, since 0:0 tells it too
     X.eliminate_zeros()
     source = {"format": "libsvm", "first_index": first_index}
-    return Dataset(X, labels if any(labels) else None, np.array(numbers), source=source)
+    return Dataset(X, labels.tolist() if any(labels) else None, lines, source=source)
 
 
-def _rows(lines: Iterable[str], first_line: int) -> Iterator[Row]:
-    for number, line in enumerate(lines, first_line):
-        text = line.partition("#")[0]
-        if not text.isascii():
-            text = " ".join(text.replace("−", "-").split())
-        if text and not text.isspace():
-            parts = _LINE.fullmatch(text)
-            if parts is None:
-                word = next((word for word in text.split()[1:] if not re.fullmatch(r"(\d+|qid):[^:]+", word)), text)
+def _plain(text: str) -> str:
+    """The same lines without comments, and with ASCII's spaces and minus signs."""
+    text = re.sub("#.*", "", text) if "#" in text else text
+    return text if text.isascii() else re.sub(r"[^\S\n]+", " ", text.replace("−", "-"))
+
+
+def _parse(block: Block) -> _Part | Block:
+    """A block with a fault is given back."""
+    lines = pc.ascii_trim_whitespace(strings.pieces(_plain(block.text), "\n"))
+    filled = np.flatnonzero(strings.sizes(lines))
+    words, first_words, word_counts = strings.flattened(pc.ascii_split_whitespace(strings.take(lines, filled)))
+    halves, starts, lengths = strings.flattened(pc.split_pattern(words, ":"))
+    is_pair = (lengths == 2) & strings.truths(pc.ascii_is_decimal(halves))[starts]
+    is_labelled = lengths[first_words] == 1
+    second_words = first_words[is_labelled & (word_counts > 1)] + 1
+    queries = strings.take(words, second_words[~is_pair[second_words]])
+    is_whole = is_pair.sum() + is_labelled.sum() + len(queries) == len(words)
+    if not (is_whole and strings.all_match(queries, _QUERY)):
+        return block
+    indices, values = (strings.floats(strings.take(halves, starts[is_pair] + half)) for half in (0, 1))
+    if indices is None or values is None or indices.max(initial=0) > INDEX_LIMIT:
+        return block
+    labels = np.full(len(filled), "", object)
+    labels[is_labelled] = strings.stripped(strings.take(words, first_words[is_labelled]))
+    counts = np.add.reduceat(is_pair, first_words, dtype=np.int32)
+    return _Part(block.lines.start + filled, labels, counts, indices.astype(np.int32), values)
+
+
+def _refuse(block: Block, first_row: int) -> NoReturn:
+    lines = (re.findall(r"\S+", text, re.ASCII) for text in _plain(block.text).split("\n"))
+    rows = ((line, words) for line, words in enumerate(lines, block.lines.start) if words)
+    for row, (line, words) in enumerate(rows, first_row):
+        if ":" not in words[0]:
+            words = words[2:] if re.match(_QUERY, "".join(words[1:2])) else words[1:]
+        for word in words:
+            if not re.fullmatch(r"[0-9]+:[^:]+", word):
                 raise ValueError(
-                    f"line {number} has {quoted(word)} where LIBSVM text has index:value. "
+                    f"line {line} has {quoted(word)} where LIBSVM text has index:value. "
                     "Correct the line, or start it with # to make it a comment."
                 )
-            yield number, parts[1] or "", parts[2]
-
-
-def _pairs(batch: list[Row], first_row: int) -> Array:
-    """(index, value) for each entry of these rows."""
-    text = " ".join(pairs for _, _, pairs in batch).replace(":", " ")
-    if not text.strip():
-        return np.empty((0, 2))
-    try:
-        pairs = np.loadtxt([text], comments=None).reshape(-1, 2)
-    except ValueError:
-        _refuse(batch, first_row)
-    if not (cells.usable(pairs) and pairs[:, 0].max() <= INDEX_LIMIT):
-        _refuse(batch, first_row)
-    return pairs
-
-
-def _refuse(batch: list[Row], first_row: int) -> NoReturn:
-    for row, (line, _, pairs) in enumerate(batch, first_row):
-        for index, value in (pair.split(":") for pair in pairs.split()):
+            index, value = word.split(":")
             if float(index) > INDEX_LIMIT:
                 raise ValueError(f"line {line} has an index past the limit of {INDEX_LIMIT:,}. Renumber the features.")
-            if fault := cells.fault(value if value.isascii() and "," not in value else "text"):
+            is_foreign = not (value.isascii() and value.isprintable()) or "," in value or value.lower() in cells.TRUTHS
+            if fault := "not a number" if is_foreign else cells.fault(value):
                 where = place(line, row, f"index {index}")
                 raise ValueError(f"{where} has {quoted(value)}, {fault}. Correct it, or remove the line.")
-    raise ValueError(f"lines {batch[0][0]} to {batch[-1][0]} are not LIBSVM text.")
+    raise ValueError(f"lines {block.lines[0]} to {block.lines[-1]} are not LIBSVM text.")

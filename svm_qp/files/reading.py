@@ -13,9 +13,9 @@ from svm_qp.files.labels import Classes, two_classes
 from svm_qp.files.layout import find_layout
 from svm_qp.files.libsvm_text import looks_like_libsvm, read_libsvm
 from svm_qp.files.table import read_table
-from svm_qp.files.text import plain_suffix, read_lines
+from svm_qp.files.text import from_line, lines_of, plain_suffix, read_blocks
 
-HEAD = 1000  # lines that the format and the layout are judged from
+HEAD_LINES, HEAD_BLOCKS = 1000, 32  # the most that the format and the layout are judged from
 
 
 def read_training(path: Path, reading: Reading) -> tuple[Dataset, Classes]:
@@ -51,33 +51,28 @@ def _naming(path: Path) -> Iterator[None]:
 
 
 def _read(path: Path, reading: Reading, wanted: Wanted | None) -> Dataset:
-    with closing(read_lines(path, reading.encoding)) as file:
-        lines = islice(file, reading.skip, None)
-        head = _head(lines)
-        if plain_suffix(path) == ".arff" or any(re.match(r"\s*@(relation|attribute)\s", line, re.I) for line in head):
+    with closing(read_blocks(path, reading.encoding)) as file:
+        blocks = from_line(reading.skip + 1, file)
+        first = list(islice(blocks, HEAD_BLOCKS))
+        head, blocks = list(islice(lines_of(first), HEAD_LINES)), chain(first, blocks)
+        if _is_arff(path, head):
             raise ValueError("ARFF files are not read. Convert it to CSV, with a number in every feature's cell.")
         if _is_libsvm(path, head, reading):
             if reading.label is not None or reading.drop or reading.header or reading.decimal == ",":
                 raise ValueError("it is LIBSVM text. --label, --drop, --header and --decimal are for tables.")
-            return read_libsvm(chain(head, lines), reading.skip + 1)
+            return read_libsvm(blocks)
         expected = {name for name in (reading.label, *reading.drop) if name and not name.isdecimal()}
         if wanted and wanted.names:
             expected |= {*wanted.names, wanted.source.get("label") or ""}
         layout = find_layout(head, reading, expected)
         columns = for_training(layout, reading) if wanted is None else for_model(layout, reading, wanted)
-        body = chain(head[layout.first_line - reading.skip - 1 :], lines)
-        data = read_table(body, layout, columns, reading.decimal)
+        data = read_table(from_line(layout.first_line, blocks), layout, columns, reading.decimal)
         return replace(data, guessed_no_header=not layout.names and reading.header is None)
 
 
-def _head(lines: Iterator[str]) -> list[str]:
-    """The first lines, ending outside quotes so that no row is cut in two."""
-    head = list(islice(lines, HEAD))
-    quotes = sum(line.count('"') for line in head)
-    while quotes % 2 and len(head) < 2 * HEAD and (line := next(lines, None)) is not None:
-        head.append(line)
-        quotes += line.count('"')
-    return head
+def _is_arff(path: Path, head: list[str]) -> bool:
+    declarations = (re.match(r"\s*@(relation|attribute)\s", line, re.I) for line in head if "@" in line)
+    return plain_suffix(path) == ".arff" or any(declarations)
 
 
 def _is_libsvm(path: Path, head: list[str], reading: Reading) -> bool:

@@ -1,40 +1,59 @@
-"""CSV and TSV. The `csv` module splits the rows, since pandas' reader pads a short row without a word."""
+"""CSV and TSV: from rows of cells to features and labels."""
 
-import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from typing import NoReturn
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from svm_qp.base.arrays import Array
-from svm_qp.files import cells
+from svm_qp.files import cells, strings
 from svm_qp.files.columns import Columns, describe_roles
 from svm_qp.files.dataset import Dataset, check_size, place, quoted
-from svm_qp.files.layout import Layout, Record, is_comment, records
+from svm_qp.files.layout import Layout
+from svm_qp.files.rows import Rows, Unquoted, split, unquoted
+from svm_qp.files.text import Block, each_parsed
 
-_GROUPED = re.compile(r"\s*[-+−]?[1-9]\d{0,2},\d{3}\s*")  # 1,234 may be above a thousand or below two
+_GROUPED = r"^[-+−]?[1-9]\d{0,2},\d{3}$"  # 1,234 may be above a thousand or below two
 
 
-def read_table(lines: Iterable[str], layout: Layout, columns: Columns, decimal: str | None) -> Dataset:
-    """`lines` start at the layout's first line."""
-    rows = _whole_rows(records(lines, layout.delimiter, layout.first_line), layout)
-    numbers: list[int] = []
-    labels: list[str] = []
-    parts, marks = [], _Marks(layout, columns)
-    while batch := list(islice(rows, max(1, 2**16 // layout.width))):
-        texts = [row[j] for _, row in batch for j in columns.features]
-        parts.append(_numbers(texts, batch, len(numbers), marks).reshape(len(batch), -1))
-        numbers += [line for line, _ in batch]
-        check_size(len(numbers) * len(columns.features))
-        if columns.label is not None:
-            labels += [row[columns.label].strip() for _, row in batch]
-    marks.check(decimal)
+class _Part(NamedTuple):
+    """One block. `texts` and `values` are its features, row after row, and `values` is None if one has a fault."""
+
+    rows: Rows
+    texts: strings.Strings
+    values: Array | None
+    labels: list[str]
+    marks: str
+
+
+def read_table(blocks: Iterator[Block], layout: Layout, columns: Columns, decimal: str | None) -> Dataset:
+    """`blocks` start at the layout's first line."""
+    count, values, lines, labels = 0, [], [], []
+    marks: dict[str, str] = {}  # the first cell with each decimal mark
+    is_decimal_comma = layout.delimiter == ";"
+    for part in each_parsed(partial(_parse, layout, columns), unquoted(blocks, layout)):
+        if part.rows.fault:
+            raise ValueError(part.rows.fault)
+        describe = partial(_describe, part, count, layout, columns)
+        if part.values is None:
+            at, fault = next((at, fault) for at, fault in enumerate(map(cells.fault, part.texts.to_pylist())) if fault)
+            raise ValueError(f"{describe(at)}, {fault}. {_remedy(part, count, layout, columns, at)}")
+        for mark in set(part.marks) - set(marks):
+            marks[mark] = describe(_first_with(mark, part.texts))
+        is_decimal_comma = is_decimal_comma or ("," in part.marks and _has_decimal_comma(part.texts))
+        count += len(part.rows.lines)
+        check_size(count * len(columns.features))
+        values.append(part.values)
+        lines.append(part.rows.lines)
+        labels += part.labels
+    _check_marks(marks, decimal, is_decimal_comma)
     names, label = layout.names, columns.label
     return Dataset(
-        np.concatenate(parts),
+        np.concatenate(values).reshape(count, len(columns.features)),
         None if label is None else labels,
-        np.array(numbers),
+        np.concatenate(lines),
         "" if label is None else layout.describe(label),
         tuple(names[j] for j in columns.features) if names else None,
         {
@@ -46,72 +65,64 @@ def read_table(lines: Iterable[str], layout: Layout, columns: Columns, decimal: 
     )
 
 
-def _whole_rows(rows: Iterator[Record], layout: Layout) -> Iterator[Record]:
-    for line, row in rows:
-        if len(row) != layout.width or layout.unused:
-            if is_comment(row):
-                continue
-            extra = chain(row[layout.width :], (row[j] for j in layout.unused if j < len(row)))
-            if len(row) < layout.width or any(map(str.strip, extra)):
-                lack = f", so {layout.describe(len(row))} is missing" if len(row) < layout.width else ""
-                raise ValueError(
-                    f"line {line} has {len(row)} values where the table has {layout.width - len(layout.unused)} "
-                    f"columns{lack}. Correct the line or remove it."
-                )
-        yield line, row
+def _parse(layout: Layout, columns: Columns, block: Unquoted) -> _Part:
+    rows = split(block, layout)
+    texts = rows.columns(columns.features)
+    labels = [] if columns.label is None else strings.stripped(rows.columns([columns.label]))
+    content = strings.joined(texts)
+    marks = "".join(mark for mark in ".," if ord(mark) in content)
+    return _Part(rows, texts, strings.floats(_respelt(texts, content)), labels, marks)
 
 
-class _Marks:
-    """The first cell seen with each decimal mark. A file must keep to one, or 1.234 could be misread."""
-
-    def __init__(self, layout: Layout, columns: Columns) -> None:
-        self.layout, self.features = layout, columns.features
-        self.first: dict[str, str] = {}
-        self.sure = layout.delimiter == ";"  # that a comma is a decimal mark
-
-    def describe(self, texts: list[str], batch: list[Record], first_row: int, at: int) -> str:
-        row, column = divmod(at, len(self.features))
-        where = place(batch[row][0], first_row + row, self.layout.describe(self.features[column]))
-        return f"{where} has {quoted(texts[at])}"
-
-    def check(self, decimal: str | None) -> None:
-        if decimal is None and len(self.first) == 2:
-            raise ValueError(
-                f"{self.first[',']}, and {self.first['.']}. Use one decimal mark, and no thousands separator."
-            )
-        if decimal is None and "," in self.first and not self.sure:
-            raise ValueError(f"{self.first[',']}. If that is a decimal comma pass --decimal ','; if not, remove it.")
-        for mark in self.first.keys() - {decimal or ".", decimal or ","}:
-            raise ValueError(f"{self.first[mark]}, and --decimal is {decimal!r}. Remove thousands separators.")
+def _respelt(texts: strings.Strings, content: bytes) -> strings.Strings:
+    """As Arrow reads numbers: in ASCII digits, with a point, and with no space around them."""
+    changes = {",": "."} if b"," in content else {}
+    if not content.isascii():
+        digits = {digit: str(int(digit)) for digit in set(content.decode()) if digit > "9" and digit.isdecimal()}
+        changes |= {"−": "-", **digits}
+    if "−" in changes or any(space in content for space in b" \t\n\v\f\x1c\x1d\x1e\x1f"):
+        texts = pc.utf8_trim_whitespace(texts)
+    for old, new in changes.items():
+        texts = pc.replace_substring(texts, old, new)
+    if any(letter in content for letter in b"uUlL"):  # of true or false, and of no number
+        truth = pc.index_in(pc.ascii_lower(texts), strings.pieces("false true", " "))
+        texts = pc.coalesce(truth.cast(texts.type), texts)
+    return texts
 
 
-def _numbers(texts: list[str], batch: list[Record], first_row: int, marks: _Marks) -> Array:
-    joined, plain = "\0".join(texts), texts
-    for mark in ".,":
-        if mark not in marks.first and mark in joined:
-            marks.first[mark] = marks.describe(texts, batch, first_row, joined.count("\0", 0, joined.index(mark)))
-    if "," in joined or "−" in joined:
-        marks.sure = marks.sure or any("," in text and not _GROUPED.fullmatch(text) for text in texts)
-        plain = joined.replace(",", ".").replace("−", "-").split("\0")
-    if any(letter in joined for letter in "uUlL"):  # of true or false, and of no number
-        plain = list(map(cells.as_digits, plain))
-    try:
-        values = np.fromiter(map(float, plain), float, len(plain))
-    except ValueError:
-        _refuse(texts, batch, first_row, marks)
-    if "_" in joined or not cells.usable(values):  # Python reads 1_2 as 12
-        _refuse(texts, batch, first_row, marks)
-    return values
+def _first_with(mark: str, texts: strings.Strings) -> int:
+    return int(np.searchsorted(strings.sizes(texts).cumsum(), strings.joined(texts).index(ord(mark)), "right"))
 
 
-def _refuse(texts: list[str], batch: list[Record], first_row: int, marks: _Marks) -> NoReturn:
-    at, fault = next((at, fault) for at, fault in enumerate(map(cells.fault, texts)) if fault)
-    column = marks.features[at % len(marks.features)]
+def _has_decimal_comma(texts: strings.Strings) -> bool:
+    """Whether some comma cannot be a thousands separator."""
+    with_comma = pc.utf8_trim_whitespace(texts.filter(pc.match_substring(texts, ",")))
+    return not strings.all_match(with_comma, _GROUPED)
+
+
+def _check_marks(marks: dict[str, str], decimal: str | None, is_decimal_comma: bool) -> None:
+    """A file must keep to one decimal mark, or 1.234 could be misread."""
+    if decimal is None and len(marks) == 2:
+        raise ValueError(f"{marks[',']}, and {marks['.']}. Use one decimal mark, and no thousands separator.")
+    if decimal is None and "," in marks and not is_decimal_comma:
+        raise ValueError(f"{marks[',']}. If that is a decimal comma pass --decimal ','; if not, remove it.")
+    for mark in marks.keys() - {decimal or ".", decimal or ","}:
+        raise ValueError(f"{marks[mark]}, and --decimal is {decimal!r}. Remove thousands separators.")
+
+
+def _describe(part: _Part, first_row: int, layout: Layout, columns: Columns, at: int) -> str:
+    row, feature = divmod(at, len(columns.features))
+    where = place(part.rows.lines[row], first_row + row, layout.describe(columns.features[feature]))
+    return f"{where} has {quoted(part.texts[at].as_py().lstrip(' '))}"
+
+
+def _remedy(part: _Part, first_row: int, layout: Layout, columns: Columns, at: int) -> str:
+    row, feature = divmod(at, len(columns.features))
+    text, column = part.texts[at].as_py(), columns.features[feature]
+    if cells.has_thousands(text):
+        return "Save the numbers without it."
+    others = strings.stripped(part.rows.columns([column]))
+    if cells.is_text(text) and not any(cells.is_number(cells.as_digits(other)) for other in others):
+        return f"Encode the column as numbers, or use --drop {column + 1}, or --label {column + 1}."
     remedy = f"Correct it, remove the line, or leave the column out with --drop {column + 1}."
-    if "thousands" in fault:
-        remedy = "Save the numbers without it."
-    elif not any(cells.is_number(cells.as_digits(row[column])) for _, row in batch) and cells.is_text(texts[at]):
-        remedy = f"Encode the column as numbers, or use --drop {column + 1}, or --label {column + 1}."
-    elif not first_row and at < len(marks.features) and not marks.layout.names:
-        remedy += " If the line is a header, pass --header."
-    raise ValueError(f"{marks.describe(texts, batch, first_row, at)}, {fault}. {remedy}")
+    return remedy + " If the line is a header, pass --header." * (first_row + row == 0 and not layout.names)
