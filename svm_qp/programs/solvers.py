@@ -21,6 +21,17 @@ class CannotExpress(ValueError):
     """The named solver does not take this kind of program."""
 
 
+class _Interruptible(cp.Problem):
+    """OSQP, ECOS and SCS catch Ctrl-C themselves, and cvxpy reports a failure, after which the next would be tried."""
+
+    def unpack_results(self, solution: Any, chain: Any, inverse_data: Any) -> None:
+        info = solution.get("info") if isinstance(solution, dict) else getattr(solution, "info", None)
+        status = info.get("status", info.get("exitFlag")) if isinstance(info, dict) else getattr(info, "status", None)
+        if status in ("interrupted", -4):  # the number is ECOS's
+            raise KeyboardInterrupt
+        super().unpack_results(solution, chain, inverse_data)
+
+
 @cache
 def installed() -> tuple[str, ...]:
     return tuple(name.lower() for name in cp.installed_solvers())
@@ -72,7 +83,7 @@ def _options(solver: str, size: int, patient: bool) -> dict[str, Any]:
 
 def run_program(program: Program, solver: str, size: int, *, patient: bool, verbose: bool = False) -> Result | None:
     """The solver's last iterate, or None if it has none. `size` is roughly the numbers in the program."""
-    problem = cp.Problem(program.objective, list(program.constraints.values()))
+    problem = _Interruptible(program.objective, list(program.constraints.values()))
     with CVXPY, warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         try:
