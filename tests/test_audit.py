@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_breast_cancer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -145,6 +146,30 @@ def test_b_is_not_moved_within_its_interval():
     assert solution.certificate.ok and solution.b == 0.3 and solution.b_interval == pytest.approx((0.25, 0.5))
 
 
+@pytest.mark.parametrize("kernel", ["rbf", "precomputed"])
+def test_our_own_estimator_after_a_class_without_weight(kernel):
+    rows, labels = RBF(0.3)(X) if kernel == "precomputed" else X, np.arange(80) % 3
+    weights = (labels != 1) * (1 + WEIGHTS)
+    model = svm_qp.SVC(kernel=kernel).fit(rows, labels, sample_weight=weights)
+    for given in None, weights:
+        solution = audit(model, rows, labels, sample_weight=given)
+        assert solution.certificate.ok and solution.objective == pytest.approx(model.solutions_[0].objective)
+
+
+@pytest.mark.parametrize("model", [SVC(), LinearSVC(), svm_qp.SVC()], ids=repr)
+def test_an_arrow_table_in_another_order(model):
+    table = pytest.importorskip("pyarrow").table(dict(zip("abcd", X.T, strict=True)))
+    solution = audit(model.fit(table, y), table.select(list("dcba")), y)
+    np.testing.assert_allclose(solution.functional_margin, y * model.decision_function(table), atol=1e-9)
+
+
+def test_the_svm_inside_a_calibration():
+    model = CalibratedClassifierCV(SVC(), ensemble=False).fit(X, y)
+    assert audit(model, X, y).objective == audit(SVC().fit(X, y), X, y).objective
+    with pytest.raises(ValueError, match="cannot read this Calibrated"):
+        audit(CalibratedClassifierCV(SVC()).fit(X, y), X, y)
+
+
 def test_our_own_estimator():
     labels = np.where(y > 0, "yes", "no")
     model = svm_qp.SVC(class_weight="balanced").fit(X, labels, sample_weight=WEIGHTS)
@@ -156,6 +181,8 @@ def test_our_own_estimator():
     ("model", "options", "message"),
     [
         (SVC(), {}, "not fitted"),
+        (svm_qp.SVC(), {}, "not fitted"),
+        (make_pipeline(StandardScaler(), SVC()), {}, "not fitted"),
         (SVR().fit(X, y), {}, "cannot read this SVR"),
         (SVC().fit(X, np.arange(80) % 3), {}, "3 classes"),
         (SVC(kernel="sigmoid").fit(X, y), {}, "not positive semidefinite"),

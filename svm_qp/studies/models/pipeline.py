@@ -17,7 +17,7 @@ BY_HAND = "keep the rows that the last step is fitted on, and pass those with th
 
 
 def unwrapped(model: Any) -> tuple[Steps, Any]:
-    """The named steps in order, and the estimator after them, through any searches and Pipelines."""
+    """The named steps in order, and the estimator after them, through any searches, calibration and Pipelines."""
     from sklearn.frozen import FrozenEstimator
     from sklearn.pipeline import Pipeline
 
@@ -25,6 +25,8 @@ def unwrapped(model: Any) -> tuple[Steps, Any]:
         return unwrapped(model.estimator)
     if hasattr(model, "best_estimator_"):
         return unwrapped(model.best_estimator_)
+    if len(getattr(model, "calibrated_classifiers_", ())) == 1:  # several would each have seen only a fold
+        return unwrapped(model.calibrated_classifiers_[0].estimator)
     if not isinstance(model, Pipeline):
         return [], model
     later, last = unwrapped(model.steps[-1][1])
@@ -33,13 +35,16 @@ def unwrapped(model: Any) -> tuple[Steps, Any]:
 
 def in_fitted_order(model: Any, X: Any) -> Any:
     """A table's columns, as the estimator had them."""
+    from sklearn.utils import _safe_indexing  # public, in spite of its name
+
     names = list(getattr(model, "feature_names_in_", ()))
     if not names or not hasattr(X, "columns"):
         return X
+    present = set(X.column_names if hasattr(type(X), "column_names") else X.columns)  # Arrow's columns are the data
     for name in names:
-        if name not in X.columns:
+        if name not in present:
             raise OtherData(f"X has no column {name!r}")
-    return X[names]
+    return _safe_indexing(X, names, axis=1)
 
 
 def as_in_predict(steps: Steps, given: Given) -> Given:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from svm_qp.kernels import Linear
+from svm_qp.kernels import Linear, Precomputed
 from svm_qp.studies.models.libsvm_estimator import read_libsvm_estimator
 from svm_qp.studies.models.own import read_solution
 from svm_qp.studies.models.pipeline import as_in_fit, as_in_predict, in_fitted_order, unwrapped
@@ -47,9 +47,11 @@ def read_estimator(model: Any, given: Given) -> Stated:
 def _check_svm(model: Any) -> None:
     from sklearn.svm import SVC, LinearSVC, NuSVC
 
-    if isinstance(model, type) or not any(name.endswith("_") for name in vars(model)):
+    is_theirs = isinstance(model, SVC | NuSVC | LinearSVC)
+    is_fitted = hasattr(model, "intercept_") if is_theirs else any(name.endswith("_") for name in vars(model))
+    if isinstance(model, type) or not is_fitted:
         raise ValueError("The model is not fitted. Call its fit(X, y) first.")
-    if not (isinstance(model, SVC | NuSVC | LinearSVC) or hasattr(model, "solutions_")):
+    if not (is_theirs or hasattr(model, "solutions_")):
         raise ValueError(
             f"audit cannot read this {type(model).__name__}. Pass a fitted SVC, NuSVC or LinearSVC, or a pair (w, b)."
         )
@@ -64,10 +66,22 @@ def _read_svm(model: Any, given: Given) -> Stated:
 
 
 def _read_ours(model: Any, given: Given) -> Stated:
+    if len(model.solutions_[0].y) < model.shape_fit_[0] == len(given.y):
+        given = _of_fitted_classes(model, given)
     stated = read_solution(replace(model.solutions_[0], classes=np.asarray(model.classes_)), given)
     if given.sample_weight is None:  # the solution's own weights have the class weights in them
         return stated
     return replace(stated, problem=class_weighted(stated.problem, model.class_weight_))
+
+
+def _of_fitted_classes(model: Any, given: Given) -> Given:
+    """Without the rows of the classes that had no weight, which the fit left out."""
+    from sklearn.utils import _safe_indexing, indexable
+
+    rows = np.flatnonzero(np.isin(given.y, model.classes_))
+    X, y, weights = (None if part is None else _safe_indexing(part, rows) for part in indexable(*given[:3]))
+    X = _safe_indexing(X, rows, axis=1) if isinstance(model.kernel_, Precomputed) else X
+    return given._replace(X=X, y=y, sample_weight=weights)
 
 
 def _read_liblinear(model: Any, given: Given) -> Stated:
