@@ -184,6 +184,28 @@ def test_no_artist_per_point():
         assert len(draw(solution, *arguments, ax=Figure().subplots()).get_children()) < 30
 
 
+def test_the_losses_of_a_model_that_diverged(ax):
+    solution = svm_qp.audit(([-1e99], 0), [[-1], [1]], [0, 1])
+    assert plot.losses(solution, ax=ax).get_xlim()[0] <= -1e99
+
+
+@pytest.mark.parametrize("show", ["support", "objective"])
+def test_a_path_on_dask_rows_is_drawn_as_in_memory(show):
+    X, y = blobs()
+    curves = []
+    for rows in X, pytest.importorskip("dask.array").from_array(X, chunks=(30, -1)):
+        ax = plot.path(svm_qp.path(rows, y, [0.1, 1]), show=show, ax=Figure().subplots(), legend=False)
+        assert ax.get_legend() is None
+        curves.append([line.get_ydata() for line in ax.lines])
+    np.testing.assert_allclose(*curves)
+
+
+def test_convergence_needs_names_for_several_answers():
+    for solutions in {}, [svm_qp.fit(*blobs())]:
+        with pytest.raises(ValueError, match="a dict that names"):
+            plot.convergence(solutions)
+
+
 def test_bad_input(ax):
     X, y = blobs()
     solution = svm_qp.fit(X, y)

@@ -1,6 +1,6 @@
 """Plots that compare: bounds over time, and formulations with each other."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from itertools import cycle
 from typing import Any
 
@@ -21,6 +21,8 @@ def convergence(solutions: Solution | Mapping[str, Solution], *, ax: Axes | None
     >>> convergence(fit([[0], [2]], [0, 1])).get_yscale()
     'log'
     """
+    if isinstance(solutions, Sized) and not (isinstance(solutions, Mapping) and solutions):
+        raise ValueError("convergence takes one Solution, or a dict that names one or more: {'exact': solution}.")
     if not isinstance(solutions, Mapping):
         style.check_solution(solutions)
         solutions = {solutions.solver: solutions}

@@ -1,7 +1,5 @@
 """Plots against the functional margin y·f(x)."""
 
-import math
-
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -53,7 +51,7 @@ def losses(solution: Solution | None = None, *, ax: Axes | None = None, legend: 
     if solution is not None:
         style.check_solution(solution)
         margins = np.asarray(solution.functional_margin)
-        left = min(left, math.floor(margins[np.asarray(solution.sample_weight > 0)].min() - 0.1))
+        left = min(left, np.floor(margins[np.asarray(solution.sample_weight > 0)].min() - 0.1))
     ax = style.axes(ax)
     top = 1.05 * (1 - left)
     ax.plot([left, 0, 0, right], [1, 1, 0, 0], color=style.INK, linestyle="dotted", label="0-1 loss", zorder=2.5)

@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from svm_qp.base.errors import unknown
-from svm_qp.plot.style import BLUE, GREEN, GREY, PALETTE, VERMILION, axes, label_axes, legend, scale_across
+from svm_qp.plot import style
 from svm_qp.studies.path import Path, at_bound
 
 STROKES = ("o-", "s--", "^-.", "D:", "v-", "P--")
 
 
-def path(solutions: Path, *, show: str = "support", ax: Axes | None = None) -> Axes:
+def path(solutions: Path, *, show: str = "support", ax: Axes | None = None, legend: bool = True) -> Axes:
     """How the answers of `svm_qp.path` change with C.
 
     `show` is "support" (support vectors and training errors), "margin", "objective" (with its two terms) or "w"
@@ -33,32 +33,35 @@ def path(solutions: Path, *, show: str = "support", ax: Axes | None = None) -> A
     if not finite.any():
         raise ValueError("This path has no finite C to draw. Add some, such as np.logspace(-2, 2, 9).")
     named, others = view(rising)
-    ax = axes(ax)
-    colours = (BLUE, VERMILION, GREEN) if len(named) <= 3 else PALETTE
+    ax = style.axes(ax)
     if others is not None:
-        ax.plot(Cs[finite], others[finite], color=GREY, linewidth=0.6, alpha=0.6)
-    for (label, values), colour, stroke in zip(named, colours, STROKES, strict=False):
+        ax.plot(Cs[finite], others[finite], color=style.GREY, linewidth=0.6, alpha=0.6)
+    for (label, values), colour, stroke in zip(named, style.PALETTE, STROKES, strict=False):
         values = np.asarray(values, dtype=float)
         ax.plot(Cs[finite], values[finite], stroke, color=colour, markersize=4, label=label)
         for level in values[~finite & (values != 0)][:1]:
             ax.axhline(level, color=colour, linestyle=":", linewidth=1)
-    scale_across(ax)
+    style.scale_across(ax)
     if scale == "log" and any(0 < value < np.inf for _, values in named for value in values):
         ax.set_yscale("log", nonpositive="mask")
-    label_axes(ax, "C", title)
-    if len(named) > 1:
-        legend(ax, loc="upper right" if show == "support" else "upper left")
+    style.label_axes(ax, "C", title)
+    if legend and len(named) > 1:
+        style.legend(ax, loc="upper right" if show == "support" else "upper left")
     return ax
 
 
 Curves = tuple[list[tuple[str, Any]], Any]  # those that get a name, and a table of the others, if any
 
 
+def _count(rows: Any) -> int:
+    return int(rows.sum())  # in memory or on Dask
+
+
 def _support(solutions: Path) -> Curves:
-    errors = [np.count_nonzero((s.functional_margin <= 0) & (s.sample_weight > 0)) for s in solutions]
+    errors = [_count((s.functional_margin <= 0) & (s.sample_weight > 0)) for s in solutions]
     return [
-        ("support vectors", [len(s.support) for s in solutions]),
-        ("at the bound α = C", [np.count_nonzero(at_bound(s)) for s in solutions]),
+        ("support vectors", [_count(s.alpha > 0) for s in solutions]),
+        ("at the bound α = C", [_count(at_bound(s)) for s in solutions]),
         ("training errors", errors),
     ], None
 
@@ -71,7 +74,7 @@ def _objective(solutions: Path) -> Curves:
     return [
         ("objective", [s.objective for s in solutions]),
         ("½‖w‖²", [0.5 / s.margin**2 for s in solutions]),
-        ("C·Σξ", [s.upper @ s.slack if np.isfinite(s.C) else 0.0 for s in solutions]),
+        ("C·Σξ", [float(s.upper @ s.slack) if np.isfinite(s.C) else 0.0 for s in solutions]),
     ], None
 
 
@@ -81,8 +84,8 @@ def _weights(solutions: Path) -> Curves:
         raise ValueError("Only the linear kernel has a w to draw. Use show='support', 'margin' or 'objective'.")
     W, names = np.array([s.w for s in solutions]), solutions[0].feature_names
     order = np.argsort(-np.abs(W).max(axis=0), kind="stable")
-    named = [(f"w[{names[k] if names else k}]", W[:, k]) for k in order[: len(PALETTE)]]
-    return named, W[:, order[len(PALETTE) : 300]]
+    named = [(f"w[{names[k] if names else k}]", W[:, k]) for k in order[: len(style.PALETTE)]]
+    return named, W[:, order[len(style.PALETTE) : 300]]
 
 
 VIEWS = {
