@@ -39,4 +39,6 @@ def _score_chunk(score: Callable[[Any, int], Array], like: Array, part: Any, sta
     try:
         return score(part, 0)
     except ValueError as error:  # the rows before this chunk have not been counted
+        if "row " not in str(error):
+            raise
         raise ValueError(f"{error} Rows are numbered within their chunk here.") from None
