@@ -9,6 +9,7 @@ from sklearn.svm import SVC
 
 import svm_qp
 from svm_qp import kernels
+from svm_qp.base import definite
 from tests.samples import blobs
 
 X, y = blobs(40, 3)
@@ -80,3 +81,12 @@ def test_rows_that_are_not_vectors():
 def test_bad_parameters(kernel, parameters):
     with pytest.raises(ValueError, match=next(iter(parameters))):
         kernel(**parameters)
+
+
+def test_a_large_matrix_is_factored_in_panels(monkeypatch):
+    monkeypatch.setattr(definite, "PANEL", 300)
+    rows = np.random.default_rng(0).normal(size=(1600, 20))
+    matrix = rows @ rows.T + np.eye(1600)
+    assert np.allclose(np.tril(definite.cholesky(matrix.copy())), np.linalg.cholesky(matrix))
+    matrix[-1, -1] = -1
+    assert definite.cholesky(matrix) is None

@@ -8,6 +8,7 @@ import numpy as np
 from svm_qp.answer.scaling import Scaling
 from svm_qp.base.arrays import Array, is_lazy, is_sparse, shifted, spans
 from svm_qp.base.checks import check_matrix
+from svm_qp.base.precise import PreciseTiles
 from svm_qp.base.threads import in_parallel
 from svm_qp.kernels import Function, Kernel, Linear, Polynomial, Precomputed, check_objects
 
@@ -18,7 +19,8 @@ class Boundary:
 
     The origin keeps the digits that b = offset − w·origin loses on data far from 0. `vectors` are the support
     vectors of a nonlinear kernel (their row numbers, if it is precomputed), and `coefficients` their α·y.
-    With a `scaling`, rows pass through it first, and everything else here is in its units.
+    With a `scaling`, rows pass through it first, and everything else here is in its units. `precise` says that the
+    sum cancels too far for float64, and is taken in twofold precision.
     """
 
     kernel: Kernel
@@ -29,6 +31,7 @@ class Boundary:
     vectors: Any = None
     coefficients: Array | None = None
     scaling: Scaling | None = None
+    precise: bool = False
 
     @property
     def b(self) -> float:
@@ -64,7 +67,7 @@ class Boundary:
             step = max(256, 2**24 // max(X.shape[-1] if X.ndim > 1 else 1, 64))
             if few := self.vectors.shape[0] <= 128 and X.ndim == 2:  # preparing the rows then costs the most
                 step = max(256, 2**18 // X.shape[1])
-            if isinstance(self.kernel, Function):
+            if isinstance(self.kernel, Function) or self.precise:
                 few, step = False, max(1, 2**22 // max(1, self.vectors.shape[0]))
         if self.scaling is not None and self.scaling.mean.any():  # centring makes sparse rows dense
             step = min(step, max(1, 2**22 // X.shape[1]))
@@ -82,9 +85,11 @@ class Boundary:
         assert self.coefficients is not None
         if not len(self.coefficients):
             return np.zeros(X.shape[0])
-        if isinstance(self.kernel, Precomputed):
+        if isinstance(self.kernel, Precomputed) and not self.precise:
             spread = np.zeros(X.shape[1])
             spread[self.vectors] = self.coefficients
             return np.asarray(X @ spread)
-        tiles = self.kernel.tiles(np.asarray(X, float) if isinstance(X, np.memmap) else X, self.vectors)
+        X = np.asarray(X, float) if isinstance(X, np.memmap) else X
+        tiles = self.kernel.tiles(X[:, self.vectors] if isinstance(self.kernel, Precomputed) else X, self.vectors)
+        tiles = PreciseTiles(tiles, self.kernel, X, self.vectors) if self.precise else tiles
         return tiles.times(np.arange(X.shape[0]), np.arange(len(self.coefficients)), self.coefficients)

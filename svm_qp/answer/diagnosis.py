@@ -21,8 +21,8 @@ def likely_cause(solution: Solution) -> str:
         )
     if not isinstance(solution.kernel, Linear):
         return (
-            f"C={solution.C:g} times the kernel's values is so large that float64 rounding in Σα·k(x, z) hides the "
-            "margins. Standardise the features, lower C, or loosen tol."
+            f"C={solution.C:g} times the kernel's values is so large that float64's last digits, in α and in k(x, z), "
+            "hide the margins. Standardise the features, lower C, or loosen tol."
         )
     return (
         f"C={solution.C:g} times the squared size of the features (and the weights) spans more than float64 can "

@@ -12,9 +12,12 @@ from svm_qp.answer.certificate import Norms, Tally, balance, certify, combine, t
 from svm_qp.answer.solution import Solution
 from svm_qp.answer.uniqueness import keep_margin_rows
 from svm_qp.base.arrays import ROUNDOFF, Array, Matrix, is_sparse, spread_sample
+from svm_qp.base.precise import PreciseTiles
 from svm_qp.base.problem import Problem
 from svm_qp.base.rows import Block, upper_bounds
 from svm_qp.kernels import Linear, Precomputed
+
+VISIBLE = 1e-7  # an error in f(x) that is worth a far slower prediction
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +156,9 @@ def _boundary(problem: Problem, claim: Claim) -> Boundary:
     vectors = support if isinstance(problem.kernel, Precomputed) else problem.X[support]
     if isinstance(vectors, np.ndarray) and vectors.ndim == 2:
         vectors = np.asarray(vectors, dtype=float)
-    return replace(plane, vectors=vectors, coefficients=coefficients)
+    tiles = problem.tiles
+    precise = isinstance(tiles, PreciseTiles) and tiles.source.noise(support, coefficients, 0.0) > VISIBLE
+    return replace(plane, vectors=vectors, coefficients=coefficients, precise=precise)
 
 
 def _hull_points(problem: Problem, survey: _Survey) -> Array | None:

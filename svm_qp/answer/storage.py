@@ -27,7 +27,7 @@ KERNELS: dict[str, tuple[type, tuple[str, ...]]] = {
     "precomputed": (kernels.Precomputed, ()),
 }
 CERTIFICATE = ("primal", "dual", "gap", "residuals", "tol", "rounding")
-BOUNDARY = ("offset", "n_features", "w", "origin", "vectors", "coefficients")
+BOUNDARY = ("offset", "n_features", "w", "origin", "vectors", "coefficients", "precise")
 PER_ROW = ("y", "sample_weight", "alpha", "functional_margin")
 PLAIN = (
     *("formulation", "solver", "classes", "C", "b_interval", "margin", "value", "hull_points", *PER_ROW),

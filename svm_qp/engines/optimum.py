@@ -18,6 +18,7 @@ from svm_qp.engines.linear import fit_rows
 from svm_qp.engines.stored import fit_stored
 from svm_qp.engines.subgradient import descend_subgradient
 from svm_qp.exact.box import Overlap
+from svm_qp.exact.digits import with_more_digits
 from svm_qp.exact.finish import better, finish_features
 from svm_qp.exact.overlap import holds_for_polynomial, not_separable
 from svm_qp.exact.spaces import CACHE_BYTES
@@ -63,9 +64,10 @@ def _run(problem: Problem, effort: Effort, watch: Watch, start: Solution | None)
         return assess(claim, solver="subgradient")
     if rows is None:
         budgets = effort.cache_bytes, max(effort.cache_bytes, effort.finish_bytes)
-        return _on_whole_gram(problem, effort, watch) or fit_products(
+        solution = _on_whole_gram(problem, effort, watch) or fit_products(
             problem, _warm_alpha(problem, start), tol, budgets, watch, partial(assess, solver="smo")
         )
+        return with_more_digits(problem, solution, watch)
     if effort.method == "smo":
         block = rows.gather()
         products = replace(problem, rows=None, tiles=Linear().tiles(block.X, block.X))

@@ -94,7 +94,8 @@ def _foresee(models: Sequence[SVC], training: Training, X: Any) -> None:
     sums = pairs.kernel_sums(kernel, rows, vectors, np.bincount(union // size, minlength=len(classes)), signed)
     for model, values in zip(models, sums, strict=True):
         values += [solution.b for solution in model.solutions_]
-        model._foreseen = X, values
+        if not any(solution.boundary.precise for solution in model.solutions_):
+            model._foreseen = X, values
 
 
 def _scored(model: SVC, held_out: Sample, score: Callable[..., Any], fit_time: float) -> Outcome:

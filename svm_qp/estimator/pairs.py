@@ -143,6 +143,15 @@ def kernel_sums(kernel: Kernel, X: Any, vectors: Any, counts: Array, signed: Arr
     return sums
 
 
+def precise_values(solution: Solution, pair: int, X: Any, vectors: Any, counts: Array, signed: Array) -> Array:
+    """One pair's f(x) by its own boundary, on the vectors of `lay_out`."""
+    first, second = np.transpose(np.triu_indices(len(counts), 1))[pair]
+    owners = np.arange(len(counts)).repeat(counts)
+    factors = signed[second - 1] * (owners == first) + signed[first] * (owners == second)
+    own = np.flatnonzero(factors)
+    return replace(solution.boundary, n_features=None, vectors=vectors[own], coefficients=factors[own])(X)
+
+
 def _sides(count: int) -> tuple[Array, Array]:
     """Two matrices, pairs by classes, that mark each pair's first class and its second."""
     first, second = np.triu_indices(count, 1)

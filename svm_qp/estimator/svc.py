@@ -190,7 +190,11 @@ class SVC(ClassifierMixin, BaseEstimator):
         if all(solution.boundary.w is not None for solution in self.solutions_):
             return pairs.plane_values(self.solutions_, X)
         sums = pairs.kernel_sums(self.kernel_, X, self._vectors, self.n_support_, self._signed[None])[0]
-        return sums + self._sign * self.intercept_
+        values = sums + self._sign * self.intercept_
+        for pair, solution in enumerate(self.solutions_):
+            if solution.boundary.precise:
+                values[:, pair] = pairs.precise_values(solution, pair, X, self._vectors, self.n_support_, self._signed)
+        return values
 
     def decision_function(self, X: Any) -> Array:
         """f(x), of shape (rows,) for two classes. For more it is (rows, classes), or (rows, pairs) with "ovo"."""

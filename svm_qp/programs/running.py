@@ -14,6 +14,7 @@ from svm_qp.base.problem import Problem
 from svm_qp.base.threads import cores
 from svm_qp.base.watch import Watch
 from svm_qp.exact.box import Overlap
+from svm_qp.exact.digits import with_more_digits
 from svm_qp.exact.finish import finish_features, finish_near_margin
 from svm_qp.exact.groups import density
 from svm_qp.exact.reduction import Reduced, reduce_rows
@@ -168,7 +169,7 @@ def _run_products(job: Job) -> tuple[Solution, Attempt, Array | None]:
             )
         except Overlap:
             raise _Failed(attempt) from None
-    return solution, attempt, small.w
+    return with_more_digits(problem, solution, Watch()), attempt, small.w
 
 
 def _coordinates(job: Job, solution: Solution) -> Array:

@@ -16,6 +16,7 @@ from svm_qp.base.errors import NotSeparableError, unknown
 from svm_qp.base.problem import Problem
 from svm_qp.base.threads import cores
 from svm_qp.base.watch import Watch
+from svm_qp.exact.digits import judged_closely
 from svm_qp.studies.models.bare import read_bare
 from svm_qp.studies.models.libsvm_file import read_libsvm_model
 from svm_qp.studies.models.own import in_terms_of, read_solution
@@ -53,6 +54,7 @@ def audit(
     with cores, np.errstate(all="ignore"):  # a model that diverged may overflow, which fails its certificate
         claim, notes = _completed(stated)
         solution = judge(stated.problem, claim, tol, "audit", stated.source, centre_b=False)
+        solution = judged_closely(stated.problem, claim, solution)
     stated.confirm(solution)
     if (solution.alpha > 1.001 * solution.upper).any():
         notes += ("Some α exceed C·sample_weight. If the model was fitted with weights or another C, pass them.",)

@@ -1,6 +1,6 @@
 """Features and kernel values to 100 digits, from the textbook formulas.
 
-Past LARGE rows, Gram matrices and their sums are in the long double of the platform. Features never are.
+Past LARGE rows, Gram matrices and their sums are in the long double of the platform, where that is enough.
 """
 
 import decimal
@@ -42,11 +42,16 @@ def monomials(kernel, points):
 
 def kernel_sums(problem, columns, coefficients):
     """Σ coefficients·k(x, those columns' rows) for every row x. `coefficients` are Decimals, a column per sum."""
-    if len(problem.y) <= LARGE:
-        return _gram(problem, columns, exact) @ coefficients
     head = coefficients.astype(float)
+    if len(problem.y) <= LARGE or _cancels_too_far(problem, columns, head):
+        return _gram(problem, columns, exact) @ coefficients
     extended = _extended(head) + (coefficients - exact(head)).astype(float)
     return _from_extended(_gram(problem, columns, _extended) @ extended)
+
+
+def _cancels_too_far(problem, columns, coefficients):
+    sizes = np.abs(_gram(problem, columns, np.asarray)) @ np.abs(coefficients)
+    return sizes.max() * np.finfo(np.longdouble).eps > 1e-9
 
 
 def _gram(problem, columns, number):

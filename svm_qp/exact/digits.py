@@ -1,0 +1,133 @@
+"""The last resort with a kernel, where α is so large that one unit in its last place moves the margins.
+
+An active-set method finds the optimum in twofold precision. Then α is rounded to the float64 numbers whose errors
+cancel in Σα·y·k, which are seldom the nearest ones. So α and b alone still define the certified function.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from svm_qp.answer.judge import Claim, judge
+from svm_qp.answer.solution import Solution
+from svm_qp.base.arrays import Array
+from svm_qp.base.precise import MOST_WORK, PreciseTiles
+from svm_qp.base.problem import Problem
+from svm_qp.base.twofold import Twofold
+from svm_qp.base.watch import Watch
+from svm_qp.exact.box import Box
+from svm_qp.exact.lattice import nearest_combination
+
+UNSURE = 1e-3  # margins that a given matrix's own last digits move by more than this have no one optimum
+FLAT = 1e-27  # a relative curvature that is only rounding
+
+
+def with_more_digits(problem: Problem, solution: Solution, watch: Watch) -> Solution:
+    """A certified answer in place of one that rounding has spoilt. Failing that, the same one."""
+    source, tol = problem.tiles, solution.certificate.tol
+    if source is None or solution.certificate.ok or watch.expired():
+        return solution
+    tiles = PreciseTiles(source, problem.kernel, problem.X, problem.X)
+    if not tiles.affords(len(solution.support)):
+        return solution
+    box = Box.of(problem.y, problem.upper, problem.weights)
+    # Aim just outside the margin: under a huge C, a row that rounding leaves inside would dominate the loss.
+    box = box._replace(target=box.y * (1 + tol / 8))
+    with np.errstate(all="ignore"):
+        found = _optimum(tiles, box, box.clip(solution.alpha * box.y), tol / 64, watch)
+        if found is None:
+            return solution
+        beta, b = _rounded(tiles, box, *found, tol / 16)
+        claim = Claim(np.abs(beta), b)
+        answer = judge(replace(problem, tiles=tiles), claim, tol, solution.formulation, solution.solver)
+    held = np.flatnonzero((claim.alpha >= problem.upper) & (beta != 0))
+    unsure = tiles.given and source.noise(held, beta[held], 0.0) > UNSURE
+    return answer if answer.certificate.ok and not unsure else solution
+
+
+def judged_closely(problem: Problem, claim: Claim, solution: Solution) -> Solution:
+    """`solution`, the verdict on a claim, given again in twofold precision if rounding may be all that failed it."""
+    proof, support = solution.certificate, solution.support
+    if problem.tiles is None or proof.ok:
+        return solution
+    tiles = PreciseTiles(problem.tiles, problem.kernel, problem.X, problem.X)
+    doubt = proof.rounding + problem.tiles.noise(support, claim.alpha[support], claim.b)
+    if not tiles.affords(len(support)) or not 100 * doubt > min(abs(proof.gap), 1):
+        return solution
+    return judge(replace(problem, tiles=tiles), claim, proof.tol, solution.formulation, solution.solver, centre_b=False)
+
+
+def _optimum(tiles: PreciseTiles, box: Box, start: Array, slack: float, watch: Watch) -> tuple[Twofold, Twofold] | None:
+    """β, and each row's target less Σβ·k. Rows leave the free set at a bound, and the worst violator joins it."""
+    beta, support = Twofold.of(start), np.flatnonzero(start)
+    votes = Twofold.of(box.target) - tiles.sums(support, beta[support])
+    free, work = np.flatnonzero((start > box.low) & (start < box.high)), 0.0
+    free = free if len(free) else support[:1]
+    for _ in range(100 + 2 * len(free)):
+        work += len(free) ** 3 / 2 + len(free) * len(start)
+        if work > MOST_WORK or watch.expired():
+            break
+        step, length = _step(tiles.columns(free)[:, free], votes[free], beta.sum())
+        bounds = np.where(step.head > 0, box.high[free], box.low[free])
+        room = -(beta[free] - bounds) / step
+        reach = np.where(np.isfinite(room.head), room.head, np.inf)
+        first = int(reach.argmin())
+        blocked = reach[first] < length and len(free) > 1  # the last free row is what fixes b
+        step = step * room[first] if blocked else step
+        if not (np.isfinite(step.head).all() and (blocked or length == 1)):
+            break
+        beta[free], votes = beta[free] + step, votes - tiles.sums(free, step)
+        if blocked:
+            beta[free[first]], free = bounds[first], np.delete(free, first)
+            continue
+        errors = (votes - votes[free[0]]).head
+        gains = np.abs(errors) * np.where(errors > 0, beta.head < box.high, beta.head > box.low)
+        if gains.max() <= slack:
+            return beta, votes - votes[free[0]]
+        free = np.union1d(free, gains.argmax()) if gains[free].max() <= max(slack, gains.max() / 4) else free
+    return None
+
+
+def _step(gram: Twofold, votes: Twofold, excess: Twofold) -> tuple[Twofold, float]:
+    """A change in the free rows' β, and how many times to take it.
+
+    It is the one that makes their votes equal and Σβ zero, or else a flat direction, to be followed to a bound.
+    """
+    count, lift = len(votes.head), float(gram.head.diagonal().max()) or 1.0
+    system = Twofold.of(np.ones((count, count + 2)))
+    system[:, :count], system[:, count] = gram + lift, votes - votes[0]
+    for k in range(count):
+        if not system.head[k, k] > FLAT * lift:  # this row depends on those before it
+            flat = system[:, k] * (np.arange(count) < k) - (np.arange(count) == k)
+            return (flat if system.head[k, count] < 0 else -flat), math.inf
+        row = system[k, k + 1 :] / system[k, k]
+        system[:, k + 1 :] = system[:, k + 1 :] - system[:, k, None] * row
+        system[k, k + 1 :] = row
+    towards, level = system[:, count], system[:, count + 1]
+    return towards - level * ((towards.sum() + excess) / level.sum()), 1.0
+
+
+def _rounded(tiles: PreciseTiles, box: Box, exact: Twofold, errors: Twofold, slack: float) -> tuple[Array, float]:
+    """β and b in float64, which move the margins by as little as can be found."""
+    beta = box.clip(exact.head)
+    free = np.flatnonzero((beta > box.low) & (beta < box.high))
+    mass, units = float(np.abs(beta).sum()), np.spacing(np.abs(beta[free]))
+    # Three things may move, each in units of what it can bear: the margins, Σβ, and each β itself.
+    bearable = np.where(box.high > box.low, slack + np.abs(errors.head) / 8, np.inf)
+    imbalance = min(slack * mass, math.sqrt(slack * mass / tiles.diagonal().max()))
+    leeway = np.minimum(np.minimum(beta - box.low, box.high - beta)[free] / 8, slack * mass)
+    columns = tiles.columns(free)
+    anchor = int(bearable.argmin())
+    effects = np.vstack(
+        [(columns - columns[:, anchor, None]).head.T / bearable[:, None], np.full(len(free), 1 / imbalance)]
+    )
+    effects = np.vstack([effects, np.diag(1 / leeway)]) * units
+    shift = np.concatenate([1 / bearable, np.zeros(1 + len(free))])  # of b, which needs no lattice
+    triangle = np.asarray(np.linalg.qr(np.column_stack([shift, effects]), mode="r"))[1:, 1:]
+    if len(free) and np.isfinite(triangle).all():
+        beta[free] += units * nearest_combination(triangle, triangle @ (exact.tail[free] / units))
+    beta = box.clip(beta)
+    support = np.flatnonzero(beta)
+    votes = box.target - tiles.times(np.arange(len(beta)), support, beta[support])
+    return beta, float(np.average(votes - errors.head, weights=bearable**-2.0))
