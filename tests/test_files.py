@@ -66,9 +66,10 @@ FORMS = {
 
 @pytest.mark.parametrize("header", [HEADER, ""], ids=["header", "no header"])
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_of_a_table_gives_the_same_rows(form, header, write):
-    data, classes = read_training(write(FORMS[form](header + BODY)), Reading())
-    assert (data.X.tolist(), classes.y.tolist(), classes.names.tolist()) == (X, Y, ["mine", "rock"])
+@pytest.mark.parametrize("copies", [1, 15])
+def test_every_form_of_a_table_gives_the_same_rows(copies, form, header, write):
+    data, classes = read_training(write(FORMS[form](header + BODY * copies)), Reading())
+    assert (data.X.tolist(), classes.y.tolist(), classes.names.tolist()) == (X * copies, Y * copies, ["mine", "rock"])
     assert data.names == (("width", "height") if header else None)
 
 

@@ -97,7 +97,7 @@ def _enough(rows: Iterable[Record]) -> Iterator[Record]:
 
 
 def _delimiter(head: list[str]) -> str:
-    """Of those that split most lines, the one that leaves the most numbers."""
+    """Of those that split most lines, the one that leaves the most numbers in a row."""
     splits = {}
     for delimiter in filter("".join(head).__contains__, DELIMITERS):
         reader = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
@@ -107,8 +107,12 @@ def _delimiter(head: list[str]) -> str:
             rows += _enough(enumerate(islice(filled, 50)))
         rows = rows[len(rows) // 2 :]  # below any title
         if 2 * sum(len(row) > 1 for _, row in rows) >= len(rows) > 0:
-            splits[delimiter] = (is_number(cell) for _, row in rows for cell in row[:200])
-    return max(splits, key=lambda delimiter: len(splits) == 1 or sum(splits[delimiter]), default=" ")
+            splits[delimiter] = [row for _, row in rows]
+    return max(splits, key=lambda delimiter: len(splits) == 1 or _numbers_per_row(splits[delimiter]), default=" ")
+
+
+def _numbers_per_row(rows: list[list[str]]) -> float:
+    return sum(is_number(cell) for row in rows for cell in row[:200]) / len(rows)
 
 
 def _length(row: list[str]) -> int:
