@@ -172,7 +172,7 @@ def test_newer_foreign_and_pickled_files_are_refused(path):
     objects, arrays = io.BytesIO(), io.BytesIO()
     np.save(objects, np.array([None]))
     np.savez(arrays, w=X)
-    with pytest.raises(ValueError, match="allow_pickle"):
+    with pytest.raises(ValueError, match="damaged.*OBJECT array"):
         svm_qp.load(rewritten(path, lambda _, members: members.update({"0.npy": objects.getvalue()})))
     for content in pickle.dumps([1]), arrays.getvalue(), b"svm_type c_svc\n":
         path.write_bytes(content)

@@ -4,8 +4,10 @@ JSON's own values stand for themselves, and a list for a tuple. Anything else is
 """
 
 import datetime
+import io
 import math
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -85,11 +87,11 @@ def unpack(value: Any, archive: ZipFile) -> Any:
         case "objects", (items, shape):
             return np.fromiter(items, dtype=object).reshape(shape)
         case "csr", (data, indices, indptr, shape):
-            rows = sparse.csr_array((data, indices, indptr), shape=shape)
+            rows = sparse.csr_array((data, indices, indptr), shape=shape, copy=True)  # SciPy sorts in place
             rows.check_format()  # compiled loops trust the indices
             return rows
         case "pandas", parts:
-            return archive_pandas.assemble(*parts)
+            return archive_pandas.assemble(*deepcopy(parts))  # some indexes need arrays that can be written
         case "timedelta", parts:
             return datetime.timedelta(*parts)
     return _AS_TEXT[kind][2](content)
@@ -110,8 +112,9 @@ def _write_array(values: Any, archive: ZipFile) -> str:
 
 
 def _read_array(name: str, archive: ZipFile) -> Any:
-    with archive.open(name) as file:
-        values = npy.read_array(file, allow_pickle=False)
-        if file.read(1):  # reading to the end is also what checks the CRC
-            raise ValueError(f"{name} is longer than its shape")
-    return values
+    """Read-only, on the member's own bytes. NumPy takes no objects from a buffer, so nothing is unpickled."""
+    content = archive.read(name)  # which checks the CRC
+    file = io.BytesIO(content)
+    npy.read_magic(file)
+    shape, fortran, dtype = npy.read_array_header_1_0(file)
+    return np.frombuffer(content, dtype, offset=file.tell()).reshape(shape, order="F" if fortran else "C")
