@@ -106,7 +106,7 @@ export.add_command(_matrices("dual_qp"))
     help="The first two need FILE.  [default: boundary with FILE, else kkt]",
 )
 @options.as_json
-@click.option("-C", "-c", "C", type=float, help="With FILE: the penalty, which a LIBSVM model does not state.")
+@options.penalty
 @options.positive
 @options.reading
 def plot(model: Path, file: Path | None, output: Path, kind: str | None, as_json: bool, **given: Any) -> None:

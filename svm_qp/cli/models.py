@@ -87,7 +87,7 @@ def predict(model: Path, file: Path, output: Path | None, scores: bool, as_json:
 @click.argument("file", type=options.EXISTING, required=False)
 @click.option("--rows", type=click.IntRange(0), default=10, show_default=True, help="How many rows to list.")
 @options.as_json
-@click.option("-C", "-c", "C", type=float, help="With FILE: the penalty, which a LIBSVM model does not state.")
+@options.penalty
 @click.option("--tol", type=float, help="With FILE: the relative gap to be proved.  [default: the model's, or 1e-08]")
 @options.positive
 @options.reading

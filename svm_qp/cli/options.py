@@ -32,6 +32,7 @@ def _delimiter(_context: click.Context, _option: click.Parameter, text: str | No
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 tol = click.option("--tol", type=float, default=1e-8, show_default=True, help="The relative gap to be proved.")
 save = click.option("-o", "--output", type=NEW, metavar="MODEL", help="Save the model here.")
+penalty = click.option("-C", "-c", "C", type=float, help="With FILE: the penalty, which a LIBSVM model does not state.")
 
 program = _together(
     click.option("--solver", default="auto", show_default=True, help="osqp, ecos, clarabel, or any other in cvxpy."),

@@ -13,11 +13,11 @@ from svm_qp.answer.solution import Solution
 from svm_qp.base.arrays import Matrix
 from svm_qp.base.gamma import GAMMAS, named_gamma
 from svm_qp.cli.output import warn
-from svm_qp.files.cells import listed
 from svm_qp.files.dataset import Dataset, Reading
 from svm_qp.files.labels import Classes, two_classes
 from svm_qp.files.reading import read_training
 from svm_qp.files.standardise import standardisation
+from svm_qp.files.wording import listed
 
 KERNELS: dict[str, tuple[type, tuple[str, ...]]] = {
     "linear": (kernels.Linear, ()),

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
 
 from svm_qp.base.checks import LARGEST
 
@@ -63,7 +62,3 @@ def folded(name: str) -> str:
     True
     """
     return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").casefold().split())
-
-
-def listed(names: Sequence[object], most: int = 12) -> str:
-    return ", ".join(map(repr, names[:most])) + f", ... ({len(names):,} in all)" * (len(names) > most)

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from svm_qp.files.cells import folded, listed
+from svm_qp.files.cells import folded
 from svm_qp.files.dataset import Reading
 from svm_qp.files.layout import Layout
+from svm_qp.files.wording import listed
 
 LABEL_NAMES = ("label", "target", "class")
 

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svm_qp.base.arrays import Array
-from svm_qp.files.cells import MISSING, is_number, listed, number
-from svm_qp.files.dataset import Dataset, place, quoted
+from svm_qp.files.cells import MISSING, is_number, number
+from svm_qp.files.dataset import Dataset
+from svm_qp.files.wording import listed, place, quoted
 
 
 class Classes(NamedTuple):

@@ -7,8 +7,10 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from svm_qp.files.cells import folded, is_missing, is_number, is_text
-from svm_qp.files.dataset import Reading, quoted
+from svm_qp.files.cells import is_number, is_text
+from svm_qp.files.dataset import Reading
+from svm_qp.files.header import is_header
+from svm_qp.files.wording import quoted
 
 DELIMITERS = "\t;|,"  # in a tie the comma loses, since it may be a decimal mark
 
@@ -61,7 +63,10 @@ def find_layout(head: list[str], reading: Reading, expected: set[str]) -> Layout
     while start + 1 < len(rows) and _is_above_table(rows[start][1], rows[start + 1][1], length):
         start += 1
     (line, top), body = rows[start], [row for _, row in rows[start + 1 :]]
-    has_header = _is_header(top, body[: 20 + 2**16 // len(top)], expected) if reading.header is None else reading.header
+    has_header = reading.header
+    if has_header is None:
+        below = [row for row in body[: 20 + 2**16 // len(top)] if row != top]
+        has_header = is_header(top[: _length(top)], below, expected)
     for number, row in rows[:start]:
         if not (has_header or is_comment(row) or _is_title(row, body)):
             raise ValueError(
@@ -132,28 +137,3 @@ def _is_above_table(row: list[str], below: list[str], length: int) -> bool:
 
 def _is_title(row: list[str], body: list[list[str]]) -> bool:
     return _length(row) == 1 and all(other[0] != row[0] for other in body)
-
-
-def _is_header(top: list[str], body: list[list[str]], expected: set[str]) -> bool:
-    """Names are text that does not come again in its column. Some may be numbers, if the rest leave no doubt."""
-    top, body = [cell.strip() for cell in top[: _length(top)]], [row for row in body if row != top]
-    columns = [{row[j].strip() for row in body if j < len(row)} for j in range(len(top))]
-    words, numbers = [j for j, cell in enumerate(top) if is_text(cell)], list(filter(is_number, top))
-    over_numbers = [j for j in words if any(map(is_number, columns[j]))]
-    is_counting = numbers == [str(j) for j in range(len(numbers))]  # pandas' default names
-    if not words:
-        if (is_counting and len(numbers) > 3) or (len(top) > 1 and expected.issuperset(top)):
-            raise ValueError("its first row may be names or data. Say which, with --header or --no-header.")
-        return False
-    if any(top[j] in columns[j] for j in words):  # a label, unless the column is named after one
-        return not numbers and len(over_numbers) > 1
-    if not numbers:
-        return not _lacks_every_number(top, columns)
-    is_named = not {folded(top[j]) for j in words}.isdisjoint(map(folded, expected))
-    return len(over_numbers) > len(numbers) or (is_counting and len(numbers) > 1) or is_named
-
-
-def _lacks_every_number(top: list[str], columns: list[set[str]]) -> bool:
-    """Whether every cell above a column of numbers is a missing value, as in `?,?,rock`."""
-    above = [cell for cell, column in zip(top, columns, strict=True) if any(map(is_number, column))]
-    return bool(above) and all(map(is_missing, above))

@@ -15,8 +15,9 @@ from scipy import sparse
 
 from svm_qp.base.arrays import Array
 from svm_qp.files import cells, strings
-from svm_qp.files.dataset import Dataset, check_size, place, quoted
+from svm_qp.files.dataset import Dataset, check_size
 from svm_qp.files.text import Block, each_parsed
+from svm_qp.files.wording import place, quoted
 
 INDEX_LIMIT = 10**8  # w is dense
 _MORE_THAN_A_LABEL = re.compile(r"\s*[^\s#]+?([,;|:]|\s+[^\s#])")

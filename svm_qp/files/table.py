@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 from svm_qp.base.arrays import Array
 from svm_qp.files import cells, strings
 from svm_qp.files.columns import Columns, describe_roles
-from svm_qp.files.dataset import Dataset, check_size, place, quoted
+from svm_qp.files.dataset import Dataset, check_size
 from svm_qp.files.layout import Layout
 from svm_qp.files.rows import Rows, Unquoted, split, unquoted
 from svm_qp.files.text import Block, each_parsed
+from svm_qp.files.wording import place, quoted
 
 _GROUPED = r"^[-+−]?[1-9]\d{0,2},\d{3}$"  # 1,234 may be above a thousand or below two
 
