@@ -7,23 +7,23 @@ import numpy as np
 from svm_qp.base.arrays import Array
 from svm_qp.base.rows import Block, upper_bounds
 from svm_qp.base.watch import Watch
-from svm_qp.exact.box import Box
+from svm_qp.exact.box import Box, Point
 from svm_qp.exact.finish import settle
 from svm_qp.exact.newton import Aim
 from svm_qp.exact.spaces import FeatureSpace
 
 
-def multipliers_of_plane(block: Block, C: float, w: Array, b: float) -> Array:
+def multipliers_of_plane(block: Block, C: float, w: Array, b: float, tol: float = 1e-9) -> Array:
     """α = C inside the margin and 0 outside it. On it, α is the bounded least-squares fit to w = Σαyx, yᵀα = 0.
 
-    How near counts as "on" depends on how exact the plane is, so the band widens until the dual value is met.
+    How near counts as "on" depends on how exact the plane is, so the band widens until the gap is within `tol`.
     """
     X, y, weights = block
     upper = upper_bounds(C, weights)
     shortfall = 1 - y * (X @ w + b)
     primal = float(w @ w) / 2 + (float(upper @ np.maximum(shortfall, 0)) if math.isfinite(C) else 0.0)
     best, highest, tried = np.zeros(len(y)), -math.inf, -1
-    for band in (1e-8, 1e-6, 1e-4, 1e-2, 1e-1, 1.0):
+    for band in (band for band in (1e-8, 1e-6, 1e-4, 1e-2, 1e-1, 1.0) if band >= tol):
         on = (np.abs(shortfall) <= band) | ((shortfall > 0) & np.isinf(upper))
         if np.count_nonzero(on) == tried:
             continue
@@ -34,7 +34,7 @@ def multipliers_of_plane(block: Block, C: float, w: Array, b: float) -> Array:
         dual = float(balanced.sum() - np.sum(((balanced * y) @ X) ** 2) / 2)
         if dual > highest:
             best, highest = alpha, dual
-        if primal - highest <= 1e-9 * primal:
+        if primal - highest <= tol * primal:
             break
     return best
 
@@ -47,6 +47,8 @@ def _fit_band(block: Block, alpha: Array, band: Array, upper: Array, w: Array) -
         alpha[band] = np.where((y * excess < 0) & np.isfinite(upper[band]), upper[band], 0.0)
         return alpha
     # The least-squares problem is a dual SVM whose targets are the scores of what is left of w.
-    box = box._replace(target=X @ (w - (alpha * block.y) @ block.X), excess=excess)
-    alpha[band] = np.abs(settle(FeatureSpace(X, Watch()), box, None, Aim(), 0).beta)
+    left = w - (alpha * block.y) @ block.X
+    start = Point(y * np.minimum(upper[band] / 2, float(w @ w) / len(y)), left, 0.0)  # all free, as most will end
+    box = box._replace(target=X @ left, excess=excess)
+    alpha[band] = np.abs(settle(FeatureSpace(X, Watch()), box, start, Aim(), 8).beta)
     return alpha
