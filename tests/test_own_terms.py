@@ -6,7 +6,6 @@ from scipy import sparse
 
 from svm_qp.formulations import BY_NAME
 from svm_qp.kernels import RBF, Polynomial
-from svm_qp.programs import choosing, running
 from tests.samples import blobs
 
 ROWS = 120
@@ -26,9 +25,7 @@ SETTINGS = {
 @pytest.mark.parametrize("setting", SETTINGS)
 @pytest.mark.parametrize(("name", "parameters"), FORMS, ids=str)
 @pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
-def test_own_terms_match_the_problem_solved_directly(name, parameters, setting, monkeypatch):
-    for module in (choosing, running):
-        monkeypatch.setattr(module, "REDUCE_FROM", 50)
+def test_own_terms_match_the_problem_solved_directly(name, parameters, setting):
     is_hard = parameters.get("C", np.inf) == np.inf and "nu" not in parameters
     X, y = blobs(ROWS, 3, apart=3.5 if is_hard else 1)
     f = BY_NAME[name](sparse.csr_array(X) if "sparse" in setting else X, y, **parameters, **SETTINGS[setting])

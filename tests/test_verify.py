@@ -7,6 +7,7 @@ from importlib import import_module
 import cvxpy as cp
 import numpy as np
 import pytest
+from sklearn.datasets import load_breast_cancer
 
 import svm_qp
 from svm_qp import kernels
@@ -84,14 +85,32 @@ def test_sound_formulations_pass(C, names, kernel):
     assert [line.split()[0] for line in str(report).splitlines()[1:8]] == [*names, "fit"]
 
 
-@pytest.mark.parametrize(("name", "C", "fault"), FAULTS)
-def test_a_broken_formulation_is_caught_and_named(name, C, fault, monkeypatch):
+def break_formulation(name, fault, monkeypatch):
     module = import_module(f"svm_qp.formulations.{name}")
     sound = module.DEFINITION
     monkeypatch.setattr(module, "DEFINITION", replace(sound, build=lambda data: fault(sound.build, data)))
+
+
+@pytest.mark.parametrize(("name", "C", "fault"), FAULTS)
+def test_a_broken_formulation_is_caught_and_named(name, C, fault, monkeypatch):
+    break_formulation(name, fault, monkeypatch)
     report = svm_qp.verify(*sample(C), C=C)
     assert not report.ok
     assert {failure.split(":")[0] for failure in report.failures} & {*SOFT, *HARD} == {name}
+
+
+def test_a_margin_far_thinner_than_the_features():
+    report = svm_qp.verify(*load_breast_cancer(return_X_y=True), C=math.inf)
+    assert report.ok and tuple(report.solutions) == HARD, report
+    assert "dual_qp was given P as its factor" in str(report)
+
+
+def test_a_thin_margin_does_not_hide_a_broken_dual(monkeypatch):
+    for name in ("dual", "convex_hull"):
+        break_formulation(name, lambda build, data: build(replace(data, X=data.X * 1.001)), monkeypatch)
+    break_formulation("dual_qp", dropped("inequalities", slice(2)), monkeypatch)
+    report = svm_qp.verify(*load_breast_cancer(return_X_y=True), C=math.inf)
+    assert {failure.split(":")[0] for failure in report.failures} & set(HARD) == {"dual", "convex_hull", "dual_qp"}
 
 
 def test_a_skipped_row_says_why():

@@ -1,1 +1,1 @@
-"""What both routes share: conditioning, row reduction and the exact finish."""
+"""What both routes share: row reduction and the exact finish."""

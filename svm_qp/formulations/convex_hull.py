@@ -52,6 +52,7 @@ DEFINITION = Definition(
     build,
     recover,
     express,
+    is_dual=True,
 )
 
 

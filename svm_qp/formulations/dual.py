@@ -42,6 +42,7 @@ DEFINITION = Definition(
     build,
     recover,
     express,
+    is_dual=True,
 )
 
 

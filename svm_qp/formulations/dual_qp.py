@@ -51,6 +51,7 @@ DEFINITION = Definition(
     build,
     recover,
     express,
+    is_dual=True,
     needs_gram=True,
     matrices=matrices,
 )

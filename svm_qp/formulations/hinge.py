@@ -10,6 +10,7 @@ from svm_qp.base.problem import check_problem
 from svm_qp.exact.multipliers import multipliers_of_plane
 from svm_qp.programs.definition import Answer, Data, Definition, Program, Result, finite_C
 from svm_qp.programs.formulation import Formulation
+from svm_qp.programs.raw import GOOD
 
 
 def build(data: Data) -> Program:
@@ -20,7 +21,7 @@ def build(data: Data) -> Program:
 
 def recover(data: Data, result: Result) -> Answer:
     w, b = result.variables["w"], float(result.variables["b"])
-    return Answer(w, b, multipliers_of_plane(data.block, data.C, w, b), result.value)
+    return Answer(w, b, multipliers_of_plane(data.block, data.C, w, b, GOOD), result.value)
 
 
 def express(solution: Solution, w: Array) -> Result:

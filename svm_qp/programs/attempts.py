@@ -3,19 +3,19 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from svm_qp.answer.certificate import Certificate
-from svm_qp.answer.judge import Claim, judge
+from svm_qp.answer.judge import Claim
 from svm_qp.answer.solution import Solution
-from svm_qp.base.arrays import is_sparse, stored
-from svm_qp.base.problem import Problem
-from svm_qp.exact.conditioning import Frame, natural_frame
+from svm_qp.base.arrays import ROUNDOFF, stored
+from svm_qp.programs.conditioning import Frame, natural_frame
 from svm_qp.programs.definition import Answer, Data, Definition, Result
-from svm_qp.programs.solvers import CVXPY, run_program, solver_order
-
-RAW_TOL = 1e-5  # a raw answer this good shows that the program itself is right
+from svm_qp.programs.raw import GOOD, RAW_TOL, judge_raw, with_margin_plane
+from svm_qp.programs.solvers import CVXPY, FINE, Options, run_program, settings, solver_order
+from svm_qp.programs.standard_form import with_square
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,7 @@ class Attempt:
     scale: float
     claim: Claim
     certificate: Certificate
+    cancels: bool  # a dual whose Σαyx loses too many digits to be a plane, or to be squared
 
     @property
     def objective(self) -> float:
@@ -42,65 +43,62 @@ class Attempt:
         return max(abs(proof.gap), misstated, *proof.residuals.values())
 
 
-def best_attempt(definition: Definition, data: Data, guide: Solution, solver: str, verbose: bool) -> Attempt | None:
+class _Trial(NamedTuple):
+    solver: str
+    frame: Frame
+    settings: dict[str, Any]
+    cancels: bool
+
+
+def best_attempt(definition: Definition, data: Data, guide: Solution, options: Options) -> Attempt | None:
     """The first raw answer that is good, or else the best. The guide sets only the units."""
     best = None
-    for name, frame, patient in _trials(definition, data, guide, solver):
-        attempt = _attempt(definition, data, frame, name, patient, verbose)
+    for trial in _trials(definition, data, guide, options.solver):
+        attempt = _attempt(definition, data, trial, options.verbose)
         if attempt is not None and (best is None or attempt.error < best.error):
             best = attempt
-        if best is not None and best.error <= RAW_TOL / 10:
+        if best is not None and best.error <= GOOD:
             break
     return best
 
 
-def _trials(definition: Definition, data: Data, guide: Solution, solver: str) -> Iterator[tuple[str, Frame, bool]]:
+def _trials(definition: Definition, data: Data, guide: Solution, solver: str) -> Iterator[_Trial]:
     frame = natural_frame(data.X)
-    spread = frame.scale
+    spread, (count, width) = frame.scale, frame.rows.shape
+    size = stored(frame.rows) + 10 * count + (count if definition.needs_gram else min(count, width)) ** 2 // 2
     # In these units the program's optimum is about 1, so that absolute tolerances mean what they say.
     unit = 1 / math.sqrt(guide.objective) if 0 < guide.objective < math.inf else spread
+    cancels = definition.is_dual and ROUNDOFF * (spread / unit) ** 2 > RAW_TOL / 1000
     if definition.name in ("convex_hull", "max_margin") and 0 < guide.margin < math.inf:
         unit = unit**2 / guide.margin
     scales = [math.sqrt(spread * unit), unit, spread]
-    *hasty, last = solver_order(solver, definition.name, definition.is_cone)
+    *hasty, last = solver_order(solver, definition, size)
     for name in hasty:
-        yield name, replace(frame, scale=scales[0]), False
+        yield _Trial(name, replace(frame, scale=scales[0]), settings(name, size, patient=False), cancels)
+    patient = settings(last, size, patient=True)
     for scale in scales:
-        yield last, replace(frame, scale=scale), True
+        yield _Trial(last, replace(frame, scale=scale), patient, cancels)
+    for scale in scales[:2] if last == "clarabel" else ():
+        yield _Trial(last, replace(frame, scale=scale), patient | FINE, cancels)
 
 
-def _attempt(
-    definition: Definition, data: Data, frame: Frame, solver: str, patient: bool, verbose: bool
-) -> Attempt | None:
-    framed = replace(data, X=frame.rows(data.X), C=data.C * frame.scale**2)
-    count, width = framed.X.shape
-    size = stored(framed.X) + 10 * count + (count if definition.needs_gram else min(count, width)) ** 2 // 2
+def _attempt(definition: Definition, data: Data, trial: _Trial, verbose: bool) -> Attempt | None:
+    frame, framed = trial.frame, trial.frame.moved(data)
     with CVXPY:
-        result = run_program(definition.build(framed), solver, size, patient=patient, verbose=verbose)
+        program = definition.build(framed)
+        if trial.cancels and definition.needs_gram:
+            program = with_square(program, program, framed.Z.T @ program.variables["z"])
+        result = run_program(program, trial.solver, trial.settings, verbose)
     if result is None:
         return None
     with np.errstate(all="ignore"):
         answer = definition.recover(framed, result)
         if not all(np.isfinite(part).all() for part in answer):
             return None
-        w, b = frame.plane(answer.w, answer.b)
-        claim = Claim(answer.alpha / frame.scale**2, b, w)
-        return Attempt(solver, framed, result, answer, frame.scale, claim, _judge_raw(data, claim))
-
-
-def _judge_raw(data: Data, claim: Claim) -> Certificate:
-    """Under a large C, a hair inside the margin costs much. So the plane may first be stretched by a hair."""
-    problem = Problem.linear(data.block, data.C)
-    assert claim.w is not None
-    shortfall = 1 - data.y * (data.X @ claim.w + claim.b)
-    stretch = 1 + (1 + 1e-3) * shortfall.max(where=shortfall < RAW_TOL, initial=0) + 1e-15
-    claims = claim, replace(claim, w=claim.w * stretch, b=claim.b * stretch)
-    proofs = [judge(problem, each, RAW_TOL, "", "", centre_b=False).certificate for each in claims]
-    return min(proofs, key=lambda proof: proof.primal)
-
-
-def densest(data: Data) -> Data:
-    """Small sparse rows as dense ones where most entries are stored anyway, which lets them be centred."""
-    if is_sparse(data.X) and np.prod(data.X.shape, dtype=float) <= max(2 * data.X.nnz, 2**12):
-        return replace(data, X=data.X.toarray())
-    return data
+        attempts = []
+        for each in [answer, with_margin_plane(framed, answer)] if trial.cancels else [answer]:
+            w, b = frame.plane(each.w, each.b)
+            claim = Claim(each.alpha / frame.scale**2, b, w)
+            proof = judge_raw(data, claim)
+            attempts.append(Attempt(trial.solver, framed, result, each, frame.scale, claim, proof, trial.cancels))
+        return min(attempts, key=lambda attempt: attempt.error)

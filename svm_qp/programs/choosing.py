@@ -15,13 +15,13 @@ from svm_qp.exact.spaces import CACHE_BYTES
 from svm_qp.programs import limits
 from svm_qp.programs.definition import Data
 
-REDUCE_FROM = 400  # fewer rows than this are solved as they are
+SPARE = 8  # rows that stay single beside the free ones
 
 
 def rows_to_keep(guide: Solution, width: int) -> int:
     """The free rows and a few more. Thousands may tie on the margin; those past a limit are merged."""
     free = int(is_free(guide.alpha, guide.upper).sum())
-    return min(free + min(width, free) // 2 + 30, max(600, 4 * width))
+    return min(free + SPARE, max(600, 4 * width))
 
 
 def refuse_crowded(name: str, problem: Problem) -> None:
@@ -37,7 +37,7 @@ def refuse_crowded(name: str, problem: Problem) -> None:
     with cores:
         alpha = search_margins(sample, np.zeros(count), 1e-3, CACHE_BYTES, Watch(2.0))[0].alpha
     free = np.count_nonzero(is_free(alpha, sample.upper))
-    limits.check_gram_rows(name, int(0.7 * free * (count // size) ** 0.5))  # they grow at least about as √rows
+    limits.check_expected_rows(name, int(0.7 * free * (count // size) ** 0.5))  # they grow at least about as √rows
 
 
 def remote_rows(data: Data, guide: Solution, reduce: bool) -> Array:
@@ -54,12 +54,12 @@ def _groups(guide: Solution, reduce: bool) -> Array:
     Rows outside are left out and not merged, since their centroid would cost every kernel value there is.
     """
     count = len(guide.y)
-    if not reduce or count < REDUCE_FROM:
+    if not reduce:
         return np.arange(count)
     free = is_free(guide.alpha, guide.upper)
     distance = np.where(guide.upper > 0, np.abs(1 - guide.functional_margin), np.inf) - free
     keys = np.where(guide.alpha > 0, guide.y > 0, -1)
-    near = np.argsort(distance)[: np.count_nonzero(free) + 30]
+    near = np.argsort(distance)[: np.count_nonzero(free) + SPARE]
     keys[near] = np.arange(2, len(near) + 2)
     return np.where(keys < 0, -1, np.searchsorted(np.unique(keys[keys >= 0]), keys))
 

@@ -82,6 +82,7 @@ class Definition:
     recover: Callable[[Data, Result], Answer]
     express: Callable[[Solution, Array], Result]
     is_cone: bool = False  # OSQP cannot take it
+    is_dual: bool = False  # its variables are the multipliers, and w is their sum Σαyx
     needs_gram: bool = False  # it holds a dense rows × rows matrix, whatever the kernel
     matrices: Callable[[Data], Any] | None = None  # its StandardForm, if it is written as one
 

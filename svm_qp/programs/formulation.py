@@ -15,19 +15,19 @@ from svm_qp.base.checks import check_tol
 from svm_qp.base.definite import gram_factor
 from svm_qp.base.errors import unknown
 from svm_qp.base.problem import Problem
+from svm_qp.base.threads import cores
 from svm_qp.base.watch import Watch
 from svm_qp.engines.optimum import Effort, optimum
 from svm_qp.kernels import Linear
 from svm_qp.programs import export, limits
 from svm_qp.programs.choosing import refuse_crowded
 from svm_qp.programs.definition import Data, Definition, Program
-from svm_qp.programs.edits.duals import DUALS
 from svm_qp.programs.edits.edit import Edit, own
 from svm_qp.programs.edits.solving import solve_edited
 from svm_qp.programs.nu import matching_optimum
 from svm_qp.programs.planes import express, judge_vector, program_rows
-from svm_qp.programs.running import Job, Options, certified, refuse_early
-from svm_qp.programs.solvers import CVXPY, check_solver, solver_order
+from svm_qp.programs.running import Job, certified, refuse_early
+from svm_qp.programs.solvers import CVXPY, Options, check_solver, require_cones
 from svm_qp.programs.standard_form import StandardForm
 
 
@@ -66,7 +66,8 @@ class Formulation:
         source, kept = self._local, program_rows(self._local, self.mu)
         if source.tiles is not None:
             limits.check_gram_rows(self.name, len(kept))
-            X = gram_factor(source.tiles.block(kept, kept))
+            with cores:
+                X = gram_factor(source.tiles.block(kept, kept))
         else:
             X = source.X if isinstance(source.kernel, Linear) else source.kernel.features(source.X)  # type: ignore[union-attr]
             X = (X if len(kept) == len(source.y) else X[kept]).astype(float, copy=False)
@@ -145,22 +146,24 @@ class Formulation:
         options = Options(check_solver(solver), check_tol(tol), reduce, verbose)
         if self.edit:
             return solve_edited(self.definition, self._local, self.data, self.edit, options)
-        solver_order(options.solver, self.name, self.definition.is_cone)
+        require_cones(options.solver, self.definition)
         refuse_early(self.definition, self.source, reduce)
         effort = Effort(min(options.tol, 1e-8))
-        if math.isinf(self.mu):
-            refuse_crowded(self.name, self.source)
-            guide = optimum(self.source, effort, Watch(), name=self.name)
-        else:
-            guide = matching_optimum(self.source, self.mu, effort, options.tol)
-        return self._as_written(certified(Job(self.definition, self.source.with_C(guide.C), self.mu, guide, options)))
+        with cores:
+            if math.isinf(self.mu):
+                refuse_crowded(self.name, self.source)
+                guide = optimum(self.source, effort, Watch(), name=self.name)
+            else:
+                guide = matching_optimum(self.source, self.mu, effort, options.tol)
+            job = Job(self.definition, self.source.with_C(guide.C), self.mu, guide, options)
+            return self._as_written(certified(job))
 
     def _as_written(self, solution: Solution) -> Solution:
         """`variables` and `multipliers` as `problem` has them, whichever rows the solver was given."""
         if is_lazy(solution.y):  # per-row results stay beside their rows
             return solution
         kept, w = program_rows(self.source, self.mu), solution.boundary.w
-        if w is None and self.name not in DUALS:
+        if w is None and not self.definition.is_dual:
             if len(kept) > limits.GRAM_ROWS:  # there is no `problem`, and so no other factor to agree with
                 return solution
             w = (solution.alpha * solution.y)[kept] @ self.data.X

@@ -1,6 +1,6 @@
 """What is too large for a general solver."""
 
-import numpy as np
+import math
 
 from svm_qp.base.arrays import stored
 from svm_qp.programs.definition import Data, Definition
@@ -24,7 +24,14 @@ def _refuse(name: str, need: str, limit: int) -> TooLarge:
 
 def check_gram_rows(name: str, count: int) -> None:
     if count > GRAM_ROWS:
-        raise _refuse(name, f"a dense Gram matrix of at least {count:,} rows", GRAM_ROWS)
+        raise _refuse(name, f"a dense Gram matrix of {count:,} rows", GRAM_ROWS)
+
+
+def check_expected_rows(name: str, count: int) -> None:
+    """The same limit, on an estimate that is meant to be low."""
+    if count > GRAM_ROWS:
+        rows = math.ceil(count / 100) * 100
+        raise _refuse(name, f"a dense Gram matrix of an estimated {rows:,} rows, judging by a sample's fit", GRAM_ROWS)
 
 
 def check_export_rows(count: int) -> None:
@@ -48,7 +55,7 @@ def check_size(definition: Definition, count: int, entries: float) -> None:
 
 
 def check_data(definition: Definition, data: Data) -> None:
-    check_size(definition, int(np.size(data.y)), stored(data.X))
+    check_size(definition, len(data.y), stored(data.X))
 
 
 def check_edited(definition: Definition, data: Data) -> None:

@@ -11,6 +11,7 @@ from svm_qp.answer.judge import Claim, judge
 from svm_qp.answer.solution import Solution
 from svm_qp.base.arrays import Array, stored
 from svm_qp.base.problem import Problem
+from svm_qp.base.rows import Block
 from svm_qp.base.threads import cores
 from svm_qp.base.watch import Watch
 from svm_qp.exact.box import Overlap
@@ -20,19 +21,12 @@ from svm_qp.exact.groups import density
 from svm_qp.exact.reduction import Reduced, reduce_rows
 from svm_qp.exact.spaces import CACHE_BYTES
 from svm_qp.programs import limits
-from svm_qp.programs.attempts import Attempt, best_attempt, densest
-from svm_qp.programs.choosing import REDUCE_FROM, kernel_rows, remote_rows, rows_to_keep
+from svm_qp.programs.attempts import Attempt, best_attempt
+from svm_qp.programs.choosing import kernel_rows, remote_rows, rows_to_keep
+from svm_qp.programs.conditioning import densest
 from svm_qp.programs.definition import Data, Definition
-
-USABLE = 1e-2  # from further off than this, the answer would be the finish's and not the solver's
-
-
-@dataclass(frozen=True)
-class Options:
-    solver: str = "auto"
-    tol: float = 1e-8
-    reduce: bool = True
-    verbose: bool = False
+from svm_qp.programs.raw import USABLE
+from svm_qp.programs.solvers import Options
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +103,7 @@ def _solve_small(job: Job, data: Data) -> tuple[Claim, Attempt]:
     limits.check_data(job.definition, data)
     live = np.flatnonzero((data.weights > 0) & ~remote_rows(data, job.guide, job.options.reduce))
     kept = densest(data if len(live) == len(data.y) else Data(*data.block.take(live), data.C, data.mu))
-    attempt = best_attempt(job.definition, kept, job.guide, job.options.solver, job.options.verbose)
+    attempt = best_attempt(job.definition, kept, job.guide, job.options)
     if attempt is None or not attempt.error <= USABLE:
         raise _Failed(attempt)
     try:
@@ -138,7 +132,7 @@ def _run_features(job: Job) -> tuple[Solution, Attempt, Array | None]:
     rows = problem.rows
     assert rows is not None
     keep = rows_to_keep(job.guide, rows.width)
-    if not job.options.reduce or rows.count < max(REDUCE_FROM, 1.5 * keep):
+    if not job.options.reduces(rows.count) or rows.count < 1.25 * keep:
         claim, attempt = _solve_small(job, Data(*rows.gather(), problem.C, job.mu))
         return _assess(job, claim, attempt), attempt, claim.w
     attempts = []
@@ -154,9 +148,13 @@ def _run_features(job: Job) -> tuple[Solution, Attempt, Array | None]:
     return _assess(job, claim, attempts[-1]), attempts[-1], claim.w
 
 
+def _kernel_rows(job: Job) -> tuple[Block, Array, Array]:
+    return kernel_rows(job.definition.name, job.problem, job.guide, job.options.reduces(len(job.problem.y)))
+
+
 def _run_products(job: Job) -> tuple[Solution, Attempt, Array | None]:
     problem = job.problem
-    data, members, labels = kernel_rows(job.definition.name, problem, job.guide, job.options.reduce)
+    data, members, labels = _kernel_rows(job)
     small, attempt = _solve_small(job, Data(*data, problem.C, job.mu))
     alpha = np.zeros(len(problem.y))
     alpha[members] = density(small.alpha, data.weights, problem.C)[labels] * problem.weights[members]
@@ -176,7 +174,7 @@ def _coordinates(job: Job, solution: Solution) -> Array:
     """w in the coordinates of the program's rows."""
     if solution.boundary.w is not None:
         return solution.boundary.w
-    data, members, labels = kernel_rows(job.definition.name, job.problem, job.guide, job.options.reduce)
+    data, members, labels = _kernel_rows(job)
     return np.bincount(labels, (solution.alpha * solution.y)[members]) @ data.X
 
 

@@ -2,6 +2,8 @@
 
 import threading
 import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -9,12 +11,26 @@ import cvxpy as cp
 import numpy as np
 
 from svm_qp.base.errors import unknown
-from svm_qp.programs.definition import Program, Result
+from svm_qp.programs.definition import Definition, Program, Result
 
 # cvxpy numbers its objects from a global counter, and warning filters are global too.
 CVXPY = threading.RLock()
 NO_CONES = {"osqp", "highs", "piqp", "proxqp", "daqp", "qpalm", "mpax"}
 LINEAR_ONLY = {"scipy", "glpk", "glpk_mi", "glop", "cbc", "pdlp"}
+FINE = {"static_regularization_constant": 1e-11}  # Clarabel's default is steadier, but blurs a very thin margin
+SMALL_CONE = 10_000  # numbers in a cone program, past which SCS's one factorisation beats one for each step of ECOS
+
+
+@dataclass(frozen=True)
+class Options:
+    solver: str = "auto"
+    tol: float = 1e-8
+    reduce: bool = True
+    verbose: bool = False
+    reduce_from: int = 50  # fewer rows than this are solved as they are
+
+    def reduces(self, count: int) -> bool:
+        return self.reduce and count >= self.reduce_from
 
 
 class CannotExpress(ValueError):
@@ -48,22 +64,35 @@ def check_solver(solver: Any) -> str:
     return name
 
 
-def solver_order(solver: str, name: str, is_cone: bool) -> list[str]:
+def require_cones(solver: str, definition: Definition) -> None:
+    if definition.is_cone and solver in NO_CONES:
+        raise CannotExpress(
+            f"{definition.name} is a cone program, which {solver} cannot take. Use 'ecos' or 'clarabel'."
+        )
+
+
+def solver_order(solver: str, definition: Definition, size: int) -> list[str]:
     """The solvers to try in turn. One that the user named is never swapped."""
-    if solver == "auto":
-        return [first for first in ("ecos" if is_cone else "osqp",) if first in installed()] + ["clarabel"]
-    if is_cone and solver in NO_CONES:
-        raise CannotExpress(f"{name} is a cone program, which {solver} cannot take. Use 'ecos' or 'clarabel'.")
-    return [solver]
+    if solver != "auto":
+        require_cones(solver, definition)
+        return [solver]
+    first = "osqp" if not definition.is_cone else "ecos" if size <= SMALL_CONE else "scs"
+    return [first, "clarabel"] if first in installed() else ["clarabel"]
 
 
-def _options(solver: str, size: int, patient: bool) -> dict[str, Any]:
-    """Tight tolerances, and infeasibility tests all but off: these programs have a solution, and the tests err."""
+def settings(solver: str, size: int, *, patient: bool) -> dict[str, Any]:
+    """Tight tolerances, and infeasibility tests all but off: these programs have a solution, and the tests err.
+
+    `size` is roughly the numbers in the program. A solver that is not `patient` has another behind it, and gets
+    about as long as that one would take.
+    """
+    steps = int(np.clip(2e9 / size, 2000, 100_000) if patient else np.clip(1e8 / size, 200, 1000))
+    accuracy = dict.fromkeys(("eps_abs", "eps_rel"), 1e-9 if patient else 5e-8)
     if solver == "osqp":
         # Its polishing prints and fails silently, and the exact finish does that job.
-        steps = np.clip((2e9 if patient else 1e7) / size, 2000 if patient else 50, 100_000 if patient else 2000)
-        never = {"eps_prim_inf": 1e-30, "eps_dual_inf": 1e-30}
-        return {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iter": int(steps), "polishing": False, **never}
+        return {**accuracy, "max_iter": steps, "polishing": False, "eps_prim_inf": 1e-30, "eps_dual_inf": 1e-30}
+    if solver == "scs":
+        return {**accuracy, "max_iters": steps}
     if solver == "clarabel":
         never = {f"{kind}tol_infeas_{measure}": 1e-30 for kind in ("", "reduced_") for measure in ("abs", "rel")}
         return {
@@ -76,18 +105,16 @@ def _options(solver: str, size: int, patient: bool) -> dict[str, Any]:
         }
     if solver == "ecos":
         return {"abstol": 1e-12, "reltol": 1e-11, "feastol": 1e-11, "max_iters": 200}
-    if solver == "scs":
-        return {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iters": int(np.clip(1e9 / size, 2000, 200_000))}
     return {"time_limit": 120.0} if solver == "highs" else {}
 
 
-def run_program(program: Program, solver: str, size: int, *, patient: bool, verbose: bool = False) -> Result | None:
-    """The solver's last iterate, or None if it has none. `size` is roughly the numbers in the program."""
+def run_program(program: Program, solver: str, chosen: Mapping[str, Any], verbose: bool) -> Result | None:
+    """The solver's last iterate, or None if it has none."""
     problem = _Interruptible(program.objective, list(program.constraints.values()))
     with CVXPY, warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         try:
-            problem.solve(solver=solver.upper(), warm_start=False, verbose=verbose, **_options(solver, size, patient))
+            problem.solve(solver=solver.upper(), warm_start=False, verbose=verbose, **chosen)
         except (cp.SolverError, ArithmeticError, ValueError):  # each solver has its own way to give up
             return None
     variables = {name: variable.value for name, variable in program.variables.items()}

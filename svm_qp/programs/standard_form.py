@@ -32,6 +32,14 @@ class StandardForm:
         return {name: z[block.start if name == "b" else block] for name, block in self.columns.items()}
 
 
+def with_square(program: Program, dual: Program, w: Any) -> Program:
+    """`program` with ‖w‖² for the αᵀYKYα that it has from `dual`. Forming YKY squares the features' range."""
+    square = dual.objective
+    while not square.args[0].is_affine():  # the deepest first term that is still not affine
+        square = square.args[0]
+    return program._replace(objective=program.objective.tree_copy({id(square): cp.sum_squares(w)}))
+
+
 def consecutive(**lengths: int) -> dict[str, slice]:
     """Named blocks, one after the other. Empty ones are left out."""
     blocks, start = {}, 0

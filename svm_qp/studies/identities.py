@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from svm_qp.answer.solution import Solution
-from svm_qp.programs.attempts import RAW_TOL, Attempt
+from svm_qp.programs.attempts import Attempt
+from svm_qp.programs.raw import RAW_TOL
 
 
 class Identity(NamedTuple):
@@ -79,12 +80,13 @@ def identities(attempts: Mapping[str, Attempt], reference: Solution) -> list[Ide
 
 
 def _slack_identities(attempt: Attempt) -> list[Identity]:
-    data, (w, b, alpha, _) = attempt.data, attempt.answer
+    data, (w, b, alpha, objective) = attempt.data, attempt.answer
     hinge = np.maximum(0, 1 - (data.Z @ w + data.y * b))
     mismatch = np.abs(hinge - attempt.result.variables["xi"])
     total = alpha + attempt.result.multipliers.get("slack", 0)
     return [
-        Identity("hinge loss = slack", float((mismatch / (1 + hinge)).max()), 1e-3),
+        # By what they cost: nothing holds down the slack of a row that weighs next to nothing.
+        Identity("hinge loss = slack", float(data.upper @ mismatch) / (abs(objective) or 1e-300)),
         Identity("α + γ = C", float(np.abs(total - data.upper).sum() / data.upper.sum())),
     ]
 

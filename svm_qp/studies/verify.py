@@ -13,17 +13,18 @@ from svm_qp.base.errors import unknown
 from svm_qp.base.problem import check_problem
 from svm_qp.base.watch import Watch
 from svm_qp.engines.optimum import Effort, optimum
-from svm_qp.programs.attempts import RAW_TOL
 from svm_qp.programs.choosing import refuse_crowded
 from svm_qp.programs.limits import TooLarge
-from svm_qp.programs.running import Job, Options, Run, refuse_early, run
-from svm_qp.programs.solvers import CannotExpress, check_solver
+from svm_qp.programs.raw import RAW_TOL
+from svm_qp.programs.running import Job, Run, refuse_early, run
+from svm_qp.programs.solvers import CannotExpress, Options, check_solver
 from svm_qp.studies.identities import distance, identities
 from svm_qp.studies.report import Line, Report
 
 SOFT = ("soft_margin", "hinge", "dual", "convex_hull", "primal_qp", "dual_qp")
 HARD = ("max_margin", "hard_margin", *SOFT[2:])
 AGREEMENT = 1e-6
+REDUCE_FROM = 400  # later than in `solve`: a program on all rows is better evidence, which is worth a little time
 
 
 def verify(
@@ -48,7 +49,7 @@ def verify(
     """
     for name in misspelt:
         raise unknown("parameter", name, verify.__kwdefaults__ or ())
-    options = Options(check_solver(solver), reduce=reduce)
+    options = Options(check_solver(solver), reduce=reduce, reduce_from=REDUCE_FROM)
     problem = check_problem(X, y, C, kernel, sample_weight)
     names = SOFT if math.isfinite(problem.C) else HARD
     refuse_early(formulations.definition("dual"), problem, reduce)
@@ -75,6 +76,11 @@ def verify(
         except (CannotExpress, _HullsMeet) as reason:
             skipped[name] = str(reason)
         seconds[name] = perf_counter() - started
+    notes += [
+        f"{name} was given P as its factor YX: at this range of the features, YKY does not fit in float64."
+        for name, each in runs.items()
+        if each.attempt and each.attempt.cancels and formulations.definition(name).needs_gram
+    ]
     return _report(runs, guide, skipped, seconds, notes)
 
 

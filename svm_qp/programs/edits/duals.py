@@ -1,15 +1,13 @@
 """An edited dual, restated so that solvers can take it: w = Σαyx is a variable, and an equality is an equality."""
 
-from typing import Any
-
 import cvxpy as cp
 import numpy as np
 
 from svm_qp.programs.definition import Data, Program, Result
 from svm_qp.programs.edits.edit import Edit
 from svm_qp.programs.nu import caps_are_idle
+from svm_qp.programs.standard_form import with_square
 
-DUALS = ("dual", "dual_qp", "convex_hull")
 # Names that are not identifiers, and so not the user's.
 W, BALANCE, LOWER, UPPER = "w = Σαyx", "inequalities[:2]", "inequalities (lower)", "inequalities (upper)"
 
@@ -18,7 +16,7 @@ def restated(edit: Edit, data: Data) -> Program:
     """The same program. Forming YKY would square the features' range, and summing Σαyx afterwards loses digits."""
     program, (alpha,) = edit.program, edit.base.variables.values()
     w = cp.Variable(data.X.shape[1])
-    objective = program.objective.tree_copy({id(_square(edit.base.objective)): cp.sum_squares(w)})
+    objective = with_square(program, edit.base, w).objective
     constraints = {**program.constraints, W: data.Z.T @ alpha == w}
     if "inequalities" in edit.base.constraints and "inequalities" not in edit.removed:
         del constraints["inequalities"]  # its first two rows leave no interior, and their multipliers no bound
@@ -29,12 +27,6 @@ def restated(edit: Edit, data: Data) -> Program:
         # A cap of exactly 1 binds without reducing anything, and would leave the sums' multipliers open.
         constraints["upper"] = alpha <= 2 * data.mu * data.weights
     return Program(objective, constraints, {**program.variables, W: w})
-
-
-def _square(node: Any) -> Any:
-    """The node for ‖Σαyx‖² in a dual's objective: the deepest first term that is still not affine."""
-    first = node.args[0]
-    return node if first.is_affine() else _square(first)
 
 
 def as_written(result: Result) -> Result:

@@ -18,13 +18,15 @@ from svm_qp.engines.linear import ROUGH, STRIDE
 from svm_qp.engines.optimum import Effort, optimum
 from svm_qp.exact.reduction import Reduced, reduce_rows, thinned
 from svm_qp.programs import limits
-from svm_qp.programs.attempts import densest
-from svm_qp.programs.choosing import REDUCE_FROM, rows_to_keep
+from svm_qp.programs.choosing import rows_to_keep
+from svm_qp.programs.conditioning import densest
 from svm_qp.programs.definition import Data, Definition, Program
 from svm_qp.programs.edits.edit import Edit
 from svm_qp.programs.edits.outcome import Outcome, solve_program
 from svm_qp.programs.edits.reading import snapped
-from svm_qp.programs.running import Options
+from svm_qp.programs.solvers import Options
+
+REDUCE_FROM = 400
 
 
 class Constrained(NamedTuple):

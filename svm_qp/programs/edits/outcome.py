@@ -11,8 +11,7 @@ from svm_qp.base.errors import ConvergenceError
 from svm_qp.programs.definition import Program, Result
 from svm_qp.programs.edits.conic import compile_program
 from svm_qp.programs.edits.search import NoOptimum, search
-from svm_qp.programs.running import Options
-from svm_qp.programs.solvers import CVXPY
+from svm_qp.programs.solvers import CVXPY, Options
 
 
 class Outcome(NamedTuple):

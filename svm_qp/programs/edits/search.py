@@ -14,8 +14,8 @@ from svm_qp.base.arrays import Array
 from svm_qp.programs.definition import Program
 from svm_qp.programs.edits.conic import Conic, Point
 from svm_qp.programs.edits.kkt import certify, error, proves_infeasible, proves_unbounded, sizes
-from svm_qp.programs.running import USABLE, Options
-from svm_qp.programs.solvers import NO_CONES, CannotExpress, run_program
+from svm_qp.programs.raw import USABLE
+from svm_qp.programs.solvers import NO_CONES, CannotExpress, Options, run_program, settings
 
 OWN = ("auto", "clarabel")
 TIGHT = {f"tol_{name}": 1e-13 for name in ("gap_abs", "gap_rel", "feas", "infeas_abs", "infeas_rel")}
@@ -94,10 +94,10 @@ def _units_at(conic: Conic, point: Point) -> tuple[float, float]:
     return reach, min(scale / reach, float(np.abs(point.z).max(initial=0))) or 1.0
 
 
-def _clarabel(conic: Conic, settings: dict[str, Any], verbose: bool = False) -> Point:
+def _clarabel(conic: Conic, chosen: dict[str, Any], verbose: bool = False) -> Point:
     """The last iterate, whatever the status: on a program without an optimum it is the proof of that."""
     data = {"P": conic.P, "c": conic.c, "A": conic.A, "b": conic.b, "dims": conic.dims}
-    result = CLARABEL().solve_via_data(data, False, verbose, settings)
+    result = CLARABEL().solve_via_data(data, False, verbose, chosen)
     return Point(np.array(result.x), np.array(result.z))
 
 
@@ -123,7 +123,7 @@ def _by_cvxpy(conic: Conic, options: Options) -> Point | None:
     bend = cp.quad_form(x[curved], cp.psd_wrap(conic.P[curved][:, curved])) / 2 if len(curved) else 0
     program = Program(cp.Minimize(bend + conic.c @ x), rows | {str(i): cone for i, cone in enumerate(cones)}, {"x": x})
     size = A.nnz + conic.P.nnz + 10 * len(conic.b) + 1
-    result = run_program(program, options.solver, size, patient=True, verbose=options.verbose)
+    result = run_program(program, options.solver, settings(options.solver, size, patient=True), options.verbose)
     if result is None:
         return None
     return Point(result.variables["x"], np.concatenate([[], *(np.ravel(result.multipliers[name]) for name in rows)]))

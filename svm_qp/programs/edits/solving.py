@@ -16,13 +16,13 @@ from svm_qp.base.watch import Watch
 from svm_qp.engines.optimum import Effort, optimum
 from svm_qp.programs import limits
 from svm_qp.programs.definition import Data, Definition, Result
-from svm_qp.programs.edits.duals import DUALS, as_written, restated
+from svm_qp.programs.edits.duals import as_written, restated
 from svm_qp.programs.edits.edit import Edit
 from svm_qp.programs.edits.merged import keeps_reduction, on_all_rows, solve_constrained
 from svm_qp.programs.edits.outcome import NoSolution, Outcome, solve_program
 from svm_qp.programs.edits.reading import read_plane
 from svm_qp.programs.planes import express, judge_plane, program_rows
-from svm_qp.programs.running import Options
+from svm_qp.programs.solvers import Options
 
 NOTE = "The conditions are the edited program's own. The textbook gap, w = Σαyx and uniqueness are not checked."
 NO_ALPHA = "α is NaN: no constraint of the edited program has it as its multiplier."
@@ -67,7 +67,7 @@ def _constrained(definition: Definition, source: Problem, data: Data, edit: Edit
 
 def _general(definition: Definition, source: Problem, data: Data, edit: Edit, options: Options) -> Solution:
     limits.check_edited(definition, data)
-    is_dual = definition.name in DUALS
+    is_dual = definition.is_dual
     program = restated(edit, data) if is_dual else edit.program
     outcome = solve_program(definition.name, program, _intercept(definition.name, edit, data), options)
     try:

@@ -1,0 +1,40 @@
+"""Judging a solver's answer as it stands, allowing only for what float64 cannot hold."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from svm_qp.answer.certificate import Certificate
+from svm_qp.answer.judge import Claim, judge
+from svm_qp.base.arrays import dense
+from svm_qp.base.problem import Problem
+from svm_qp.programs.definition import Answer, Data
+
+RAW_TOL = 1e-5  # a raw answer this good shows that the program itself is right
+GOOD = RAW_TOL / 10  # no other solver need be tried
+USABLE = 1e-2  # from further off than this, the answer would be the finish's and not the solver's
+
+
+def judge_raw(data: Data, claim: Claim) -> Certificate:
+    """Under a large C, a hair inside the margin costs much. So the plane may be stretched by a hair."""
+    problem = Problem.linear(data.block, data.C)
+    plain = judge(problem, claim, GOOD, "", "", centre_b=False)
+    if plain.certificate.ok:
+        return replace(plain.certificate, tol=RAW_TOL)
+    shortfall = 1 - plain.functional_margin
+    stretch = 1 + (1 + 1e-3) * shortfall.max(where=shortfall < RAW_TOL, initial=0) + 1e-15
+    stretched = judge(problem, Claim(claim.alpha, claim.b * stretch, claim.w * stretch), GOOD, "", "", centre_b=False)
+    return replace(min(plain.certificate, stretched.certificate, key=lambda proof: proof.primal), tol=RAW_TOL)
+
+
+def with_margin_plane(data: Data, answer: Answer) -> Answer:
+    """A dual's answer, with the plane nearest Σαyx that has its free rows on the margin. α stays as it is.
+
+    Where Σαyx is a small difference of huge terms, no α in float64 gives a feasible plane. Any plane bounds the
+    optimum, and the certificate still compares this one with Σαyx.
+    """
+    room = np.minimum(answer.alpha, data.upper - answer.alpha)
+    X, y, _ = data.block.take(np.flatnonzero(room > 1e-7 * np.minimum(data.upper, answer.alpha.max())))
+    length = float(np.linalg.norm(answer.w))  # a move of b by 1 counts as much as one of w by its own length
+    move = np.linalg.lstsq(np.column_stack([dense(X) * length, np.ones(len(y))]), y - X @ answer.w - answer.b)[0]
+    return answer._replace(w=answer.w + length * move[:-1], b=answer.b + float(move[-1]))
