@@ -29,6 +29,14 @@ def join_blocks(blocks: Sequence[Block]) -> Block:
     return Block(*(stack(parts) for parts in zip(*blocks, strict=True)))
 
 
+def compact(block: Block) -> Block:
+    """Sparse rows as dense ones, where that is faster and costs little memory."""
+    count, width = block.X.shape
+    if is_sparse(block.X) and count * width <= max(2**15, 3 * block.X.nnz):
+        return block._replace(X=block.X.toarray())
+    return block
+
+
 def upper_bounds(C: float, weights: Array) -> Array:
     """C·weight, the most that each α may be. A row of weight 0 has bound 0, even when C is infinite."""
     return C * weights if np.isfinite(C) else np.where(weights > 0, np.inf, 0.0)
