@@ -11,8 +11,9 @@ from sklearn.datasets import load_breast_cancer
 import svm_qp
 from svm_qp.formulations import BY_NAME, convex_hull, dual, hard_margin, hinge, max_margin, primal_qp, soft_margin
 from svm_qp.kernels import RBF, Polynomial, Precomputed
-from svm_qp.programs.edits import merged, search
-from svm_qp.programs.edits.conic import Point, compile_program
+from svm_qp.programs.edits import merged, points, search, shrinking
+from svm_qp.programs.edits.compiling import compile_program
+from svm_qp.programs.edits.conic import Point
 from svm_qp.programs.edits.kkt import certify
 from tests.samples import blobs
 
@@ -160,6 +161,7 @@ def test_constraints_on_the_plane_keep_the_row_reduction(case, monkeypatch):
     parameters = {"hard": {"C": np.inf}, "kernel": {"kernel": Polynomial(2, 0.2, 1)}}.get(case, {})
     f = primal_qp(rows, labels, sample_weight=np.resize(WEIGHTS, 1200), **parameters)
     f = f.subject_to(sign=f["w"][1] <= 0, level=f["b"] <= (1e9 if case == "far" else 1))
+    monkeypatch.setattr(merged, "MERGE_LINEAR_FROM", 0)
     sizes, solve_block = [], merged._solve_block
     monkeypatch.setattr(merged, "_solve_block", lambda *a, **k: sizes.append(len(a[2].y)) or solve_block(*a, **k))
     reduced = f.solve()
@@ -171,7 +173,70 @@ def test_constraints_on_the_plane_keep_the_row_reduction(case, monkeypatch):
     assert reduced.functional_margin == pytest.approx(whole.functional_margin, abs=1e-6)
 
 
-def test_many_rows_take_their_guess_from_a_sample():
+def hinge_losses(f):
+    return cp.pos(1 - f.data.Z @ f["w"] - f.data.y * f["b"])
+
+
+SHRUNK = {
+    **{name: ("soft_margin", EDITS[name]) for name in ("sign", "no intercept", "slack", "squared hinge", "l1")},
+    "capped": ("soft_margin", lambda f: f.subject_to(cap=f["xi"] <= 1.5)),
+    "weighted squares": ("soft_margin", lambda f: f.minimize(f.objective + f.data.upper @ cp.square(f["xi"]))),
+    "squared losses": ("hinge", lambda f: f.minimize(cp.sum_squares(f["w"]) + cp.sum_squares(hinge_losses(f)))),
+    "standard form": ("primal_qp", lambda f: f.minimize(cp.sum_squares(f["w"]) + cp.sum_squares(f["xi"]))),
+    "hard": ("hard_margin", lambda f: f.minimize(f.objective + cp.norm1(f["w"]))),
+}
+
+
+@pytest.fixture
+def solved_rows(monkeypatch):
+    """How many rows each program had that reached the solver."""
+    rows, honest = [], points.clarabel
+    monkeypatch.setattr(points, "clarabel", lambda conic, *rest: rows.append(len(conic.b)) or honest(conic, *rest))
+    return rows
+
+
+@pytest.mark.parametrize("edit", SHRUNK)
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_shrinking_changes_only_the_size_of_the_program(edit, form, solved_rows):
+    name, change = SHRUNK[edit]
+    rows, labels = blobs(700, 4, apart=6 if edit == "hard" else 1)
+    noise = np.random.default_rng(0).normal(size=(700, 60))
+    rows = np.column_stack([rows, noise * (noise > 1)])
+    f = change(BY_NAME[name](form(rows), labels, sample_weight=np.resize(WEIGHTS + 0.5, 700)))
+    shrunk = f.solve()
+    assert max(solved_rows) < 350
+    whole = f.solve(reduce=False)
+    assert max(solved_rows) >= 700
+    assert shrunk.value == pytest.approx(whole.value, rel=1e-9)
+    for part in ("variables", "multipliers"):
+        for key, value in getattr(whole, part).items():
+            assert getattr(shrunk, part)[key] == pytest.approx(value, abs=1e-5), key
+
+
+@pytest.mark.parametrize("misread", [slice(0, 700, 100), slice(None)], ids=["a few rows", "all rows"])
+def test_a_wrong_forecast_costs_only_time(misread, monkeypatch):
+    f = EDITS["squared hinge"](soft_margin(*blobs(700, 12)))
+    expected, honest = f.solve(), shrinking.leanings
+
+    def wrong(*given):
+        leaning = honest(*given)
+        leaning[misread] = 1 / leaning[misread]
+        return leaning
+
+    monkeypatch.setattr(shrinking, "leanings", wrong)
+    assert f.solve().w == pytest.approx(expected.w, abs=1e-9)
+
+
+def test_a_large_program_without_an_optimum_is_refused():
+    f = soft_margin(*blobs(700, 12))
+    with pytest.raises(ValueError, match="infeasible"):
+        f.subject_to(none=f["xi"] <= 0).solve()
+    with pytest.raises(ValueError, match="unbounded"):
+        f.minimize(-cp.sum(f["xi"])).solve()
+
+
+def test_many_rows_take_their_guess_from_a_sample(monkeypatch):
+    monkeypatch.setattr(merged, "MERGE_LINEAR_FROM", 0)
     f = soft_margin(*blobs(2500, 3))
     f = f.subject_to(sign=f["w"][0] <= -1)
     assert f.solve().w == pytest.approx(f.solve(reduce=False).w, abs=1e-9)
@@ -245,8 +310,8 @@ def test_huge_multipliers_that_cancel_hide_nothing():
 
 
 def test_a_wrong_answer_raises_whatever_the_solver_says(monkeypatch):
-    honest = search._clarabel
-    monkeypatch.setattr(search, "_clarabel", lambda *given: Point(*(1.3 * part for part in honest(*given))))
+    honest = points.clarabel
+    monkeypatch.setattr(points, "clarabel", lambda *given: Point(*(1.3 * part for part in honest(*given))))
     with pytest.raises(svm_qp.ConvergenceError) as raised:
         EDITS["ball"](soft_margin(X, y)).solve()
     assert not raised.value.solution.certificate.ok

@@ -11,14 +11,14 @@ from svm_qp.base.arrays import Array, dense
 from svm_qp.base.problem import check_problem
 from svm_qp.programs.definition import Answer, Data, Definition, Program, Result, outside
 from svm_qp.programs.formulation import Formulation
-from svm_qp.programs.standard_form import StandardForm, consecutive
+from svm_qp.programs.standard_form import StandardForm, consecutive, identities
 
 
 def matrices(data: Data) -> StandardForm:
     count = len(data.y)
     caps = 0 if data.hard else count
-    y, identity = sparse.csr_array(data.y[None]), sparse.eye_array(count, format="csr")
-    G = sparse.vstack([y, -y, -identity, identity[:caps]], format="csc")
+    box = identities(count, -1.0) if data.hard else identities(count, -1.0, 1.0)
+    G = sparse.vstack([sparse.csc_array([data.y, -data.y]), box], format="csc")
     h = np.concatenate([np.zeros(2 + count), data.upper[:caps]])
     rows = consecutive(balance=2, lower=count, upper=caps)
     return StandardForm(dense(data.Z @ data.Z.T), -np.ones(count), G, h, consecutive(alpha=count), rows)

@@ -11,7 +11,7 @@ from svm_qp.base.arrays import Array
 from svm_qp.base.problem import check_problem
 from svm_qp.programs.definition import Answer, Data, Definition, Program, Result
 from svm_qp.programs.formulation import Formulation
-from svm_qp.programs.standard_form import StandardForm, consecutive
+from svm_qp.programs.standard_form import StandardForm, by_columns, consecutive, identities
 
 
 def matrices(data: Data) -> StandardForm:
@@ -19,11 +19,8 @@ def matrices(data: Data) -> StandardForm:
     slacks = 0 if data.hard else count
     P = sparse.diags_array(np.concatenate([np.ones(width), np.zeros(1 + slacks)]), format="csc")
     q = np.concatenate([np.zeros(width + 1), data.upper[:slacks]])
-    margin, identity = (
-        [sparse.csc_array(-data.Z), sparse.csc_array(-data.y[:, None])],
-        sparse.eye_array(count),
-    )
-    G = sparse.block_array([margin] if data.hard else [[*margin, -identity], [None, None, -identity]], format="csc")
+    plane = [by_columns(part, -data.y, count + slacks) for part in (data.X, np.ones((count, 1)))]
+    G = sparse.hstack(plane if data.hard else [*plane, identities(count, -1.0, -1.0)], format="csc")
     h = np.concatenate([-np.ones(count), np.zeros(slacks)])
     return StandardForm(P, q, G, h, consecutive(w=width, b=1, xi=slacks), consecutive(margin=count, slack=slacks))
 

@@ -13,7 +13,6 @@ from svm_qp.engines.kernel import search_margins
 from svm_qp.exact.groups import averaging
 from svm_qp.exact.spaces import CACHE_BYTES
 from svm_qp.programs import limits
-from svm_qp.programs.definition import Data
 
 SPARE = 8  # rows that stay single beside the free ones
 
@@ -40,12 +39,12 @@ def refuse_crowded(name: str, problem: Problem) -> None:
     limits.check_expected_rows(name, int(0.7 * free * (count // size) ** 0.5))  # they grow at least about as √rows
 
 
-def remote_rows(data: Data, guide: Solution, reduce: bool) -> Array:
+def remote_rows(block: Block, guide: Solution, reduce: bool) -> Array:
     """The rows a huge number of margins away. They have no part in the answer, and would ruin a solver's scaling."""
     plane = guide.boundary
     if not reduce or plane.w is None or not guide.certificate.ok:
-        return np.zeros(len(data.y), bool)
-    return data.y * (data.X @ plane.w + plane.offset) > 1e4
+        return np.zeros(len(block.y), bool)
+    return block.y * (block.X @ plane.w + plane.offset) > 1e4
 
 
 def _groups(guide: Solution, reduce: bool) -> Array:

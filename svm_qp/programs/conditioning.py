@@ -42,10 +42,3 @@ def natural_frame(X: Matrix) -> Frame:
             basis, triangle = np.linalg.qr(X.T)
             X = triangle.T
     return Frame(X, centre, basis, float(np.sqrt(squared_norms(X).mean())) or 1.0)
-
-
-def densest(data: Data) -> Data:
-    """Small sparse rows as dense ones where most entries are stored anyway, which lets them be centred."""
-    if is_sparse(data.X) and np.prod(data.X.shape, dtype=float) <= max(2 * data.X.nnz, 2**12):
-        return replace(data, X=data.X.toarray())
-    return data

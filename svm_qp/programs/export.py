@@ -13,7 +13,7 @@ from svm_qp.base.arrays import is_sparse
 from svm_qp.base.atomic import atomic_path
 from svm_qp.base.errors import unknown
 from svm_qp.programs.mps import write_mps
-from svm_qp.programs.standard_form import StandardForm, consecutive
+from svm_qp.programs.standard_form import StandardForm, consecutive, identities
 
 CONVENTIONS = ("chapter", "qpsolvers", "osqp")
 
@@ -59,7 +59,7 @@ def in_convention(form: StandardForm, convention: str) -> Matrices:
     if convention == "chapter":
         arrays = {"P": _compressed(form.P), "q": form.q, "G": _compressed(form.G), "h": form.h}
         return Matrices(convention, arrays, form.columns, form.rows)
-    return _with_bounds(form) if convention == "qpsolvers" else _two_sided(_with_bounds(form))
+    return _with_bounds(form) if convention == "qpsolvers" else _two_sided(form)
 
 
 def _compressed(matrix: Any) -> Any:
@@ -87,18 +87,22 @@ def _with_bounds(form: StandardForm) -> Matrices:
     return Matrices("qpsolvers", arrays, form.columns, {name: rows[name] for name in rows.keys() & {"margin"}})
 
 
-def _two_sided(split: Matrices) -> Matrices:
+def _two_sided(form: StandardForm) -> Matrices:
     """l <= Az <= u, with a row for each bounded variable, and only the upper triangle of P."""
-    bounded = np.flatnonzero(np.isfinite(split.lb))
-    if split.G is None:
-        first, low, high, rows = split.A, split.b, split.b, consecutive(balance=1, box=len(bounded))
+    G, rows = form.G, form.rows
+    if "margin" in rows:  # G itself, with −ξ <= 0 turned round
+        count = rows["margin"].stop
+        A = sparse.csc_array(
+            (np.negative(G.data, G.data.copy(), where=G.indices >= count), G.indices, G.indptr), G.shape
+        )
+        is_margin = np.arange(len(form.h)) < count
+        low, high = np.where(is_margin, -np.inf, 0.0), np.where(is_margin, form.h, np.inf)
     else:
-        first, low, high = split.G, np.full(len(split.h), -np.inf), split.h
-        rows = consecutive(margin=len(high), slack=len(bounded))
-    A = sparse.vstack([sparse.csr_array(first), sparse.eye_array(len(split.q), format="csr")[bounded]])
-    arrays = {"P": _compressed(sparse.triu(sparse.coo_array(split.P))), "q": split.q, "A": _compressed(A)}
-    arrays |= {"l": np.concatenate([low, split.lb[bounded]]), "u": np.concatenate([high, split.ub[bounded]])}
-    return Matrices("osqp", arrays, split.columns, rows)
+        count = len(form.q)
+        A, rows = sparse.vstack([G[:1], identities(count, 1.0)]), consecutive(balance=1, box=count)
+        low, high = np.zeros(1 + count), np.append(0.0, _with_bounds(form).ub)
+    arrays = {"P": _compressed(sparse.triu(form.P)), "q": form.q, "A": _compressed(A), "l": low, "u": high}
+    return Matrices("osqp", arrays, form.columns, rows)
 
 
 def save(form: StandardForm, path: str | PathLike[str], convention: str) -> None:
@@ -106,10 +110,10 @@ def save(form: StandardForm, path: str | PathLike[str], convention: str) -> None
     suffix = Path(path).suffix.lower()
     if suffix not in (".npz", ".mps"):
         raise ValueError(f"Cannot tell the format of {str(path)!r}. End the name with .npz or .mps.")
-    matrices = in_convention(form, convention)
+    matrices = in_convention(form, "qpsolvers" if suffix == ".mps" and convention in CONVENTIONS else convention)
     with atomic_path(path) as temporary:
         if suffix == ".mps":
-            write_mps(_with_bounds(form), temporary)
+            write_mps(matrices, temporary)
         else:
             with open(temporary, "wb") as file:
                 np.savez(file, **_plain_arrays(matrices))

@@ -26,7 +26,7 @@ from svm_qp.programs.edits.edit import Edit, own
 from svm_qp.programs.edits.solving import solve_edited
 from svm_qp.programs.nu import matching_optimum
 from svm_qp.programs.planes import express, judge_vector, program_rows
-from svm_qp.programs.running import Job, certified, refuse_early
+from svm_qp.programs.running import Job, certified
 from svm_qp.programs.solvers import CVXPY, Options, check_solver, require_cones
 from svm_qp.programs.standard_form import StandardForm
 
@@ -147,7 +147,7 @@ class Formulation:
         if self.edit:
             return solve_edited(self.definition, self._local, self.data, self.edit, options)
         require_cones(options.solver, self.definition)
-        refuse_early(self.definition, self.source, reduce)
+        limits.refuse_early(self.definition, self.source, reduce)
         effort = Effort(min(options.tol, 1e-8))
         with cores:
             if math.isinf(self.mu):
@@ -182,7 +182,8 @@ class Formulation:
         if self.definition.needs_gram:
             limits.check_export_rows(len(self.source.y))
         assert self.definition.matrices is not None
-        return self.definition.matrices(self.data)
+        with cores:
+            return self.definition.matrices(self.data)
 
     def matrices(self, convention: str = "chapter") -> export.Matrices:
         """The matrices of `primal_qp` or `dual_qp`, for min ½zᵀPz + qᵀz, on all rows and in the user's units.
@@ -210,7 +211,7 @@ class Formulation:
         (True, False)
         """
         self._require_standard()
-        with np.errstate(all="ignore"):  # a diverged solver's numbers overflow, and then fail the certificate
+        with cores, np.errstate(all="ignore"):  # a diverged solver's numbers overflow, and then fail the certificate
             return judge_vector(self._local, self.data, z, self.name, check_tol(tol), solver)
 
     def __repr__(self) -> str:

@@ -3,6 +3,7 @@
 import math
 
 from svm_qp.base.arrays import stored
+from svm_qp.base.problem import Problem
 from svm_qp.programs.definition import Data, Definition
 
 GRAM_ROWS = 3_000  # of a dense rows × rows matrix in the program
@@ -42,27 +43,33 @@ def check_export_rows(count: int) -> None:
         )
 
 
-def check_kernel_rows(name: str, count: int) -> None:
-    if count > KERNEL_ROWS:
-        raise _refuse(name, f"the kernel values of {count:,} rows", KERNEL_ROWS)
+def entries(count: int, values: float) -> int:
+    """The size of a program on so many rows, which store so many values."""
+    return int(values) + 20 * count
 
 
-def check_size(definition: Definition, count: int, entries: float) -> None:
+def check_size(definition: Definition, count: int, values: float) -> None:
     if definition.needs_gram:
         check_gram_rows(definition.name, count)
-    if entries + 20 * count > ENTRIES:
-        raise _refuse(definition.name, f"{int(entries) + 20 * count:,} stored values", ENTRIES)
+    if (size := entries(count, values)) > ENTRIES:
+        raise _refuse(definition.name, f"{size:,} stored values", ENTRIES)
 
 
-def check_data(definition: Definition, data: Data) -> None:
-    check_size(definition, len(data.y), stored(data.X))
+def refuse_early(definition: Definition, problem: Problem, reduce: bool) -> None:
+    """Refuse, before any work, what is sure to be too large."""
+    count = len(problem.y)
+    if problem.rows is None and not reduce:
+        check_gram_rows(definition.name, count)
+    elif not reduce:
+        check_size(definition, count, max(stored(problem.X), count))
+    elif problem.rows is None and count > KERNEL_ROWS:
+        raise _refuse(definition.name, f"the kernel values of {count:,} rows", KERNEL_ROWS)
 
 
 def check_edited(definition: Definition, data: Data) -> None:
     """`fit` cannot stand in for an edited program, so the remedy differs."""
-    count = len(data.y)
-    if (entries := stored(data.X) + 20 * count) > ENTRIES:
+    if (size := entries(len(data.y), stored(data.X))) > ENTRIES:
         raise TooLarge(
-            f"The edited {definition.name} is too large for a general solver: it needs {entries:,} stored values, and "
+            f"The edited {definition.name} is too large for a general solver: it needs {size:,} stored values, and "
             f"the limit is {ENTRIES:,}. Take fewer rows, or only constrain w and b, which keeps the row reduction."
         )

@@ -11,7 +11,7 @@ from svm_qp.answer.judge import Claim, judge
 from svm_qp.answer.solution import Solution
 from svm_qp.base.arrays import Array, stored
 from svm_qp.base.problem import Problem
-from svm_qp.base.rows import Block
+from svm_qp.base.rows import Block, compact
 from svm_qp.base.threads import cores
 from svm_qp.base.watch import Watch
 from svm_qp.exact.box import Overlap
@@ -23,7 +23,6 @@ from svm_qp.exact.spaces import CACHE_BYTES
 from svm_qp.programs import limits
 from svm_qp.programs.attempts import Attempt, best_attempt
 from svm_qp.programs.choosing import kernel_rows, remote_rows, rows_to_keep
-from svm_qp.programs.conditioning import densest
 from svm_qp.programs.definition import Data, Definition
 from svm_qp.programs.raw import USABLE
 from svm_qp.programs.solvers import Options
@@ -51,15 +50,6 @@ class Job:
 class _Failed(Exception):
     def __init__(self, attempt: Attempt | None) -> None:
         self.attempt = attempt
-
-
-def refuse_early(definition: Definition, problem: Problem, reduce: bool) -> None:
-    """Refuse, before any work, what is sure to be too large."""
-    count = len(problem.y)
-    if problem.rows is None:
-        (limits.check_kernel_rows if reduce else limits.check_gram_rows)(definition.name, count)
-    elif not reduce:
-        limits.check_size(definition, count, max(stored(problem.X), count))
 
 
 def run(job: Job) -> Run:
@@ -100,9 +90,10 @@ def certified(job: Job) -> Solution:
 
 def _solve_small(job: Job, data: Data) -> tuple[Claim, Attempt]:
     """The program's finished answer on these rows. Rows of weight 0 are left out, as the hard margin needs."""
-    limits.check_data(job.definition, data)
-    live = np.flatnonzero((data.weights > 0) & ~remote_rows(data, job.guide, job.options.reduce))
-    kept = densest(data if len(live) == len(data.y) else Data(*data.block.take(live), data.C, data.mu))
+    limits.check_size(job.definition, len(data.y), stored(data.X))
+    block = compact(data.block)
+    live = np.flatnonzero((data.weights > 0) & ~remote_rows(block, job.guide, job.options.reduce))
+    kept = Data(*(block if len(live) == len(data.y) else block.take(live)), data.C, data.mu)
     attempt = best_attempt(job.definition, kept, job.guide, job.options)
     if attempt is None or not attempt.error <= USABLE:
         raise _Failed(attempt)

@@ -2,7 +2,8 @@
 
 import threading
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -46,6 +47,14 @@ class _Interruptible(cp.Problem):
         if status in ("interrupted", -4):  # the number is ECOS's
             raise KeyboardInterrupt
         super().unpack_results(solution, chain, inverse_data)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hold cvxpy, with its warnings and NumPy's off: the certificate says what went wrong."""
+    with CVXPY, warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        yield
 
 
 @cache
@@ -111,8 +120,7 @@ def settings(solver: str, size: int, *, patient: bool) -> dict[str, Any]:
 def run_program(program: Program, solver: str, chosen: Mapping[str, Any], verbose: bool) -> Result | None:
     """The solver's last iterate, or None if it has none."""
     problem = _Interruptible(program.objective, list(program.constraints.values()))
-    with CVXPY, warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")
+    with quietly():
         try:
             problem.solve(solver=solver.upper(), warm_start=False, verbose=verbose, **chosen)
         except (cp.SolverError, ArithmeticError, ValueError):  # each solver has its own way to give up

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import cvxpy as cp
+import numpy as np
+from scipy import sparse
 
-from svm_qp.base.arrays import Array, Matrix
+from svm_qp.base.arrays import Array, Matrix, is_sparse
 from svm_qp.programs.definition import Program
 
 
@@ -38,6 +40,28 @@ def with_square(program: Program, dual: Program, w: Any) -> Program:
     while not square.args[0].is_affine():  # the deepest first term that is still not affine
         square = square.args[0]
     return program._replace(objective=program.objective.tree_copy({id(square): cp.sum_squares(w)}))
+
+
+def by_columns(X: Matrix, signs: Array, height: int) -> Matrix:
+    """diag(signs)·X as CSC, with empty rows below it up to `height`. SciPy's way from dense rows takes four copies."""
+    count, width = X.shape
+    if is_sparse(X):
+        X = sparse.csc_array(X)
+        return sparse.csc_array((X.data * signs[X.indices], X.indices, X.indptr), (height, width))
+    places = (
+        np.tile(np.arange(count, dtype=np.int32), width),
+        np.arange(width + 1, dtype=np.int32 if X.size < 2**31 else np.int64) * count,
+    )
+    block = sparse.csc_array((np.multiply(X.T, signs, order="C").ravel(), *places), (height, width))
+    block.eliminate_zeros()
+    return block
+
+
+def identities(count: int, *signs: float) -> Matrix:
+    """Identity matrices with these signs, one below the other, as CSC."""
+    rows = (np.arange(count)[:, None] + count * np.arange(len(signs))).ravel().astype(np.int32)
+    starts = np.arange(count + 1, dtype=np.int32) * len(signs)
+    return sparse.csc_array((np.tile(signs, count), rows, starts), (count * len(signs), count))
 
 
 def consecutive(**lengths: int) -> dict[str, slice]:

@@ -14,9 +14,9 @@ from svm_qp.base.problem import check_problem
 from svm_qp.base.watch import Watch
 from svm_qp.engines.optimum import Effort, optimum
 from svm_qp.programs.choosing import refuse_crowded
-from svm_qp.programs.limits import TooLarge
+from svm_qp.programs.limits import TooLarge, refuse_early
 from svm_qp.programs.raw import RAW_TOL
-from svm_qp.programs.running import Job, Run, refuse_early, run
+from svm_qp.programs.running import Job, Run, run
 from svm_qp.programs.solvers import CannotExpress, Options, check_solver
 from svm_qp.studies.identities import distance, identities
 from svm_qp.studies.report import Line, Report

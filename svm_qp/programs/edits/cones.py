@@ -9,6 +9,8 @@ from svm_qp.base.arrays import Array
 
 def violations(v: Array, dims: Any, *, dual: bool) -> Array:
     """For each entry, how far its cone's part of v is from that cone, or from its dual. NaN is "not checked"."""
+    if len(v) == dims.zero + dims.nonneg:
+        return np.concatenate([np.abs(v[: dims.zero]) * (not dual), np.maximum(-v[dims.zero :], 0)])
     lengths = [dims.zero, dims.nonneg, sum(dims.soc), *(n * (n + 1) // 2 for n in dims.psd), 3 * dims.exp]
     zero, nonneg, second_order, *matrices, exponential, power, rest = np.split(
         v, np.cumsum([*lengths, 3 * len(dims.p3d)])

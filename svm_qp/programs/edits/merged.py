@@ -11,22 +11,24 @@ import numpy as np
 
 from svm_qp.answer.certificate import Certificate
 from svm_qp.answer.judge import Claim
+from svm_qp.base.arrays import stored
 from svm_qp.base.problem import Problem
-from svm_qp.base.rows import Block, Rows
+from svm_qp.base.rows import Block, Rows, compact
 from svm_qp.base.watch import Watch
 from svm_qp.engines.linear import ROUGH, STRIDE
 from svm_qp.engines.optimum import Effort, optimum
 from svm_qp.exact.reduction import Reduced, reduce_rows, thinned
 from svm_qp.programs import limits
 from svm_qp.programs.choosing import rows_to_keep
-from svm_qp.programs.conditioning import densest
 from svm_qp.programs.definition import Data, Definition, Program
 from svm_qp.programs.edits.edit import Edit
 from svm_qp.programs.edits.outcome import Outcome, solve_program
 from svm_qp.programs.edits.reading import snapped
 from svm_qp.programs.solvers import Options
 
-REDUCE_FROM = 400
+MERGE_FROM = 400  # rows
+MERGE_LINEAR_FROM = 400_000  # entries
+LINEAR = cp.constraints.Inequality, cp.constraints.Equality
 
 
 class Constrained(NamedTuple):
@@ -44,16 +46,23 @@ def keeps_reduction(edit: Edit) -> bool:
 def solve_constrained(definition: Definition, edit: Edit, data: Data, options: Options) -> Constrained:
     """By row reduction where that pays and is certified, and else on all rows."""
     solve = partial(_solve_block, definition, edit, C=data.C, options=options)
-    if options.reduce and len(data.y) >= REDUCE_FROM:
+    if options.reduce and _pays_to_merge(edit, data):
         problem = Problem.linear(data.block, data.C)
         assert problem.rows is not None
         guide = optimum(problem, Effort(), Watch(), name=definition.name)
-        keep = rows_to_keep(guide, data.X.shape[1])
+        keep = rows_to_keep(guide, data.X.shape[1]) + 40
         if len(data.y) >= 1.5 * keep:
             found = _by_reduction(problem.rows, data.C, Claim(guide.alpha, guide.b, guide.w), keep, solve, options.tol)
             if found is not None and found.outcome.certificate.ok:
                 return found
     return solve(data.block)
+
+
+def _pays_to_merge(edit: Edit, data: Data) -> bool:
+    """A program with linear constraints is shrunk in any case, in one round. Merging saves compiling all its rows."""
+    if all(isinstance(each, LINEAR) and each.expr.is_pwl() for each in edit.added.values()):
+        return limits.entries(len(data.y), stored(data.X)) >= MERGE_LINEAR_FROM
+    return len(data.y) >= MERGE_FROM
 
 
 def _by_reduction(
@@ -76,7 +85,7 @@ def _by_reduction(
     for step in reduce_rows(rows, C, guess, keep, solve_small, slack or tol / 100):
         if step.misplaced <= keep / 4 * bool(slack):
             return answers[-1]._replace(claim=replace(step.claim, alpha=step.spread(step.claim.alpha)))
-        if sum(len(answer.claim.alpha) for answer in answers) > rows.count + REDUCE_FROM:
+        if sum(len(answer.claim.alpha) for answer in answers) > rows.count + MERGE_FROM:
             break  # most rows tie on the margin, and merging them has cost as much as solving them all
     return None
 
@@ -85,7 +94,7 @@ def _solve_block(definition: Definition, edit: Edit, block: Block, C: float, opt
     """Every formulation that has w and b is this program, and in this form it has an α."""
     limits.check_edited(definition, Data(*block, C))
     live = np.flatnonzero(block.weights)
-    data = densest(Data(*block.take(live), C))
+    data = Data(*compact(block).take(live), C)
     w, b = cp.Variable(data.X.shape[1]), cp.Variable()
     xi: Any = np.zeros(len(live)) if data.hard else cp.Variable(len(live), nonneg=True)
     objective = cp.Minimize(cp.sum_squares(w) / 2 + (0 if data.hard else data.upper @ xi))

@@ -1,6 +1,5 @@
 """One edited program, solved and judged in its own terms."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -9,9 +8,10 @@ import numpy as np
 from svm_qp.answer.certificate import Certificate
 from svm_qp.base.errors import ConvergenceError
 from svm_qp.programs.definition import Program, Result
-from svm_qp.programs.edits.conic import compile_program
+from svm_qp.programs.edits.compiling import compile_program
 from svm_qp.programs.edits.search import NoOptimum, search
-from svm_qp.programs.solvers import CVXPY, Options
+from svm_qp.programs.edits.shrinking import search_shrunk
+from svm_qp.programs.solvers import Options, quietly
 
 
 class Outcome(NamedTuple):
@@ -28,11 +28,10 @@ class NoSolution(ValueError):
 
 def solve_program(name: str, program: Program, intercept: Any, options: Options) -> Outcome:
     """The best point found, certified or not. Raises NoSolution where the program is proved to have no optimum."""
-    with CVXPY, warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")
+    with quietly():
         conic, read = compile_program(program, intercept)
         try:
-            found = search(conic, options)
+            found = search_shrunk(conic, options) or search(conic, options)
         except NoOptimum as proof:
             ray = read(proof.ray)
             if proof.infeasible:

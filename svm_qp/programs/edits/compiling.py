@@ -1,0 +1,121 @@
+"""A cvxpy program as a well-scaled cone program, and the way back to its own names."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from scipy import sparse
+
+from svm_qp.base.arrays import Array, Matrix
+from svm_qp.programs.definition import Program, Result
+from svm_qp.programs.edits.conic import Conic, Point
+
+
+def compile_program(program: Program, intercept: Any = None) -> tuple[Conic, Callable[[Point], Result]]:
+    """The cone program, and a function that reads a point of it. `intercept` is (variable, entry), if there is one.
+
+    Nothing is stored on the cvxpy objects, which other formulations share.
+    """
+    problem = cp.Problem(program.objective, list(program.constraints.values()))
+    data, chain, inverse = problem.get_problem_data(cp.CLARABEL, ignore_dpp=True, solver_opts={})
+    size, dims = len(data["c"]), data["dims"]
+    P = sparse.csc_array(data.get("P", (size, size)), copy=True)
+    conic = _finite(Conic(P, data["c"], sparse.csr_array(data["A"], copy=True), data["b"], dims))
+    start = None if intercept is None else data["param_prob"].var_id_to_col.get(intercept[0].id)
+    columns = None if start is None else _centring(conic.A, start + intercept[1])
+    rows = _row_centring(conic) if intercept is None else None
+    if columns is not None:
+        P, A = sparse.csc_array(columns.T @ conic.P @ columns), conic.A @ columns
+        conic = replace(conic, P=P, c=columns.T @ conic.c, A=A)
+    if rows is not None:
+        conic = replace(conic, A=rows @ conic.A, b=rows @ conic.b)
+    scaled, column_scales, row_scales = _equilibrated(conic)
+
+    def read(point: Point) -> Result:
+        x, z = column_scales * point.x, row_scales * point.z
+        x, z = x if columns is None else columns @ x, z if rows is None else rows.T @ z
+        raw = SimpleNamespace(x=x, z=z, obj_val=scaled.value(point.x), status="Solved", solve_time=0, iterations=0)
+        found = chain.invert(raw, inverse)
+        variables = _by_name(program.variables, found.primal_vars)
+        return Result(float(found.opt_val), variables, _by_name(program.constraints, found.dual_vars))
+
+    return scaled, read
+
+
+def _by_name(objects: Any, values: Any) -> dict[str, Any]:
+    found = {name: np.array(values[each.id], dtype=float) for name, each in objects.items() if each.id in values}
+    return {name: value if value.ndim else float(value) for name, value in found.items()}
+
+
+def _finite(conic: Conic) -> Conic:
+    """An infinite bound constrains nothing: its row becomes 0 <= 1."""
+    idle = np.isposinf(conic.b)
+    idle[: conic.dims.zero] = idle[conic.flat_rows :] = False
+    conic.A.data[np.repeat(idle, np.diff(conic.A.indptr))] *= 0
+    conic.A.eliminate_zeros()
+    conic.P.eliminate_zeros()
+    conic = replace(conic, b=np.where(idle, 1.0, conic.b))
+    if not all(np.isfinite(part).all() for part in (conic.P.data, conic.c, conic.A.data, conic.b)):
+        raise ValueError("An edit holds NaN, or an infinity that is not an idle bound. Check its constants.")
+    return conic
+
+
+def _centring(A: Matrix, pivot: int) -> Matrix | None:
+    """The change of variables that takes from each column its part along the intercept's, where that is most of it."""
+    size = A.shape[1]
+    column = A @ (np.arange(size) == pivot)
+    along = np.repeat(column, np.diff(A.indptr))
+    products, squares = (np.bincount(A.indices, A.data * other, size) for other in (along, A.data * (along != 0)))
+    products[pivot] = 0
+    moved = np.flatnonzero(products**2 > 0.9 * squares * (column @ column))
+    if not len(moved):
+        return None
+    means = products[moved] / (column @ column)
+    return sparse.eye_array(size, format="csr") - sparse.csr_array(
+        (means, (np.full(len(moved), pivot), moved)), (size, size)
+    )
+
+
+def _row_centring(conic: Conic) -> Matrix | None:
+    """The same for a dual, whose features are rows: its sums (yᵀα, or one per hull) are taken from the others."""
+    equalities, change = conic.A[: conic.dims.zero], None
+    magnitudes, counts = abs(equalities), np.diff(equalities.indptr)
+    widths = np.where((magnitudes.sum(axis=1) == counts) & ((magnitudes**2).sum(axis=1) == counts), counts, 0)
+    for _ in range(2):
+        if widths.any():
+            pivot = int(widths.argmax())
+            if (step := _centring(equalities.T.tocsr(), pivot)) is not None:
+                change = step.T if change is None else step.T @ change
+            widths[magnitudes @ magnitudes[[pivot]].toarray().ravel() > 0] = 0
+    if change is None:
+        return None
+    return sparse.block_diag([change, sparse.eye_array(len(conic.b) - conic.dims.zero)], format="csr")
+
+
+def _equilibrated(conic: Conic) -> tuple[Conic, Array, Array]:
+    """The program with the largest entry of each column and row of A about 1, and the columns' and rows' scales."""
+    A, P, (count, size) = conic.A, conic.P, conic.A.shape
+    lengths, magnitudes = np.diff(A.indptr), np.abs(A.data)
+    owners = np.repeat(np.arange(count), lengths)
+    ends = A.indptr[conic.dims.zero]
+    first = _reciprocal(magnitudes[:ends], owners[:ends], count)
+    first[lengths == 1] = 0  # a bound on one variable says nothing about that variable's units
+    columns = _reciprocal(magnitudes * first[owners], A.indices, size)
+    entries = A.data * columns[A.indices]
+    rows = _reciprocal(np.abs(entries), owners, count)
+    rows[conic.flat_rows :] = 1  # a curved cone would change its shape
+    A = sparse.csr_array((entries * rows[owners], A.indices, A.indptr), A.shape)
+    P = sparse.csc_array(
+        (P.data * columns[P.indices] * np.repeat(columns, np.diff(P.indptr)), P.indices, P.indptr), P.shape
+    )
+    return Conic(P, columns * conic.c, A, rows * conic.b, conic.dims), columns, rows
+
+
+def _reciprocal(magnitudes: Array, owners: Array, count: int) -> Array:
+    """For each owner, the power of 2 (which rounds nothing) nearest to 1 over its largest magnitude."""
+    largest = np.zeros(count)
+    np.maximum.at(largest, owners, magnitudes)
+    return 2.0 ** -np.round(np.log2(np.where(largest > 0, largest, 1)))
