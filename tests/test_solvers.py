@@ -10,6 +10,7 @@ from sklearn.svm import NuSVC
 
 import svm_qp
 from svm_qp import kernels
+from svm_qp.programs import solvers
 from svm_qp.programs.solvers import installed
 from tests.samples import blobs
 
@@ -74,6 +75,17 @@ def test_auto_moves_on_from_a_failing_solver_and_a_named_one_does_not(monkeypatc
     with pytest.raises(svm_qp.ConvergenceError, match="osqp") as caught:
         svm_qp.solve("soft_margin", *blobs(20), solver="osqp")
     assert not caught.value.solution.certificate.ok
+
+
+@pytest.mark.parametrize(("name", "wide"), [("max_margin", 1000), ("max_margin", 50), ("hard_margin", 50)])
+def test_large_dense_programs_go_to_scs(name, wide, calls, monkeypatch):
+    if name == "hard_margin" and not solvers._scs_has_choice():
+        pytest.skip("this SCS has no dense factor")
+    monkeypatch.setattr(solvers, "WIDE", wide)
+    X, y = blobs(120, 8)
+    solution = svm_qp.solve(name, X, y, kernel=kernels.RBF(1.0))
+    assert [used for used, _ in calls] == [solution.solver] == ["scs"] and solution.raw.ok
+    assert solution.alpha == pytest.approx(svm_qp.fit(X, y, C=math.inf, kernel=kernels.RBF(1.0)).alpha, abs=1e-8)
 
 
 def test_verbose_shows_the_log(capfd):

@@ -10,11 +10,11 @@ import numpy as np
 from svm_qp.answer.certificate import Certificate
 from svm_qp.answer.judge import Claim
 from svm_qp.answer.solution import Solution
-from svm_qp.base.arrays import ROUNDOFF, stored
+from svm_qp.base.arrays import ROUNDOFF, is_sparse, stored
 from svm_qp.programs.conditioning import Frame, natural_frame
 from svm_qp.programs.definition import Answer, Data, Definition, Result
 from svm_qp.programs.raw import GOOD, RAW_TOL, judge_raw, with_margin_plane
-from svm_qp.programs.solvers import CVXPY, FINE, Options, run_program, settings, solver_order
+from svm_qp.programs.solvers import CVXPY, FINE, Options, hasty_solver, run_program, settings
 from svm_qp.programs.standard_form import with_square
 
 
@@ -72,9 +72,10 @@ def _trials(definition: Definition, data: Data, guide: Solution, solver: str) ->
     if definition.name in ("convex_hull", "max_margin") and 0 < guide.margin < math.inf:
         unit = unit**2 / guide.margin
     scales = [math.sqrt(spread * unit), unit, spread]
-    *hasty, last = solver_order(solver, definition, size)
-    for name in hasty:
-        yield _Trial(name, replace(frame, scale=scales[0]), settings(name, size, patient=False), cancels)
+    plane_only = data.hard and not definition.is_dual and not is_sparse(frame.rows)
+    if solver == "auto" and (hasty := hasty_solver(definition, size, width * plane_only)):
+        yield _Trial(hasty[0], replace(frame, scale=scales[0]), hasty[1], cancels)
+    last = "clarabel" if solver == "auto" else solver  # one that the user named is never swapped
     patient = settings(last, size, patient=True)
     for scale in scales:
         yield _Trial(last, replace(frame, scale=scale), patient, cancels)

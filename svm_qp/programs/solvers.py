@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import cvxpy as cp
@@ -19,7 +21,8 @@ CVXPY = threading.RLock()
 NO_CONES = {"osqp", "highs", "piqp", "proxqp", "daqp", "qpalm", "mpax"}
 LINEAR_ONLY = {"scipy", "glpk", "glpk_mi", "glop", "cbc", "pdlp"}
 FINE = {"static_regularization_constant": 1e-11}  # Clarabel's default is steadier, but blurs a very thin margin
-SMALL_CONE = 10_000  # numbers in a cone program, past which SCS's one factorisation beats one for each step of ECOS
+SMALL_CONE = 5000  # numbers in a cone program, past which SCS's one factorisation beats one for each step of ECOS
+WIDE = 1000  # dense columns, from which LAPACK's factor is worth more than OSQP's cheaper steps
 
 
 @dataclass(frozen=True)
@@ -80,13 +83,22 @@ def require_cones(solver: str, definition: Definition) -> None:
         )
 
 
-def solver_order(solver: str, definition: Definition, size: int) -> list[str]:
-    """The solvers to try in turn. One that the user named is never swapped."""
-    if solver != "auto":
-        require_cones(solver, definition)
-        return [solver]
-    first = "osqp" if not definition.is_cone else "ecos" if size <= SMALL_CONE else "scs"
-    return [first, "clarabel"] if first in installed() else ["clarabel"]
+@cache
+def _scs_has_choice() -> bool:
+    """Whether SCS is new enough to be told how to factor."""
+    return "scs" in installed() and hasattr(import_module("scs"), "LinearSolver") and bool(find_spec("scs._scs_dense"))
+
+
+def hasty_solver(definition: Definition, size: int, dense_width: int) -> tuple[str, dict[str, Any]] | None:
+    """What "auto" tries before Clarabel, with its settings.
+
+    `dense_width` is the number of variables if every constraint is dense in them, and else 0.
+    """
+    if _scs_has_choice() and dense_width >= WIDE:
+        return "scs", settings("scs", size, patient=False) | {"linear_solver": "cpu_dense"}
+    name = "osqp" if not definition.is_cone else "ecos" if size <= SMALL_CONE else "scs"
+    factor = {"linear_solver": "qdldl"} if name == "scs" and _scs_has_choice() else {}
+    return (name, settings(name, size, patient=False) | factor) if name in installed() else None
 
 
 def settings(solver: str, size: int, *, patient: bool) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from svm_qp.programs.choosing import refuse_crowded
 from svm_qp.programs.limits import TooLarge, refuse_early
 from svm_qp.programs.raw import RAW_TOL
 from svm_qp.programs.running import Job, Run, run
-from svm_qp.programs.solvers import CannotExpress, Options, check_solver
+from svm_qp.programs.solvers import CannotExpress, Options, check_solver, require_cones
 from svm_qp.studies.identities import distance, identities
 from svm_qp.studies.report import Line, Report
 
@@ -67,6 +67,7 @@ def verify(
                 job = replace(job, mu=_cap(runs["dual"].solution if "dual" in runs else guide))
                 nu = 2 / (job.mu * float(problem.weights.sum()))
                 notes.append(f"convex_hull is given one number from the dual: μ = 2C/Σα = {job.mu:.6g} (ν = {nu:.6g}).")
+            require_cones(options.solver, job.definition)
             refuse_early(job.definition, problem, reduce)
             runs[name] = run(job)
         except TooLarge as reason:
