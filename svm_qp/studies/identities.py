@@ -83,10 +83,11 @@ def _slack_identities(attempt: Attempt) -> list[Identity]:
     data, (w, b, alpha, objective) = attempt.data, attempt.answer
     hinge = np.maximum(0, 1 - (data.Z @ w + data.y * b))
     mismatch = np.abs(hinge - attempt.result.variables["xi"])
+    # Small in every row, or in what it costs: nothing holds down the slack of a row that weighs next to nothing.
+    apart = min(float((mismatch / (1 + hinge)).max()), 100 * float(data.upper @ mismatch) / (abs(objective) or 1))
     total = alpha + attempt.result.multipliers.get("slack", 0)
     return [
-        # By what they cost: nothing holds down the slack of a row that weighs next to nothing.
-        Identity("hinge loss = slack", float(data.upper @ mismatch) / (abs(objective) or 1e-300)),
+        Identity("hinge loss = slack", apart, 1e-3),
         Identity("α + γ = C", float(np.abs(total - data.upper).sum() / data.upper.sum())),
     ]
 
