@@ -10,7 +10,7 @@ from sklearn.svm import NuSVC
 
 import svm_qp
 from svm_qp import kernels
-from svm_qp.programs import solvers
+from svm_qp.programs import limits, solvers
 from svm_qp.programs.solvers import installed
 from tests.samples import blobs
 
@@ -134,3 +134,10 @@ def test_row_reduction_with_a_kernel(calls):
     reduced, whole = (svm_qp.solve("dual", X, y, kernel=kernels.RBF(0.1), reduce=flag) for flag in (True, False))
     assert calls[0][1] < 225 and calls[-1][1] == 450
     assert reduced.decision_function(X) == pytest.approx(whole.decision_function(X), abs=1e-6)
+
+
+@pytest.mark.parametrize(("rows", "need"), [(1000, r"an estimated \d+00 rows"), (120, "120 rows")])
+def test_a_refusal_says_whether_its_count_is_an_estimate(rows, need, monkeypatch):
+    monkeypatch.setattr(limits, "GRAM_ROWS", 100)
+    with pytest.raises(ValueError, match=f"Gram matrix of {need}"):
+        svm_qp.solve("dual", *blobs(rows, 8), C=100, kernel=kernels.RBF(5.0))

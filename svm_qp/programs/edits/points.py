@@ -14,6 +14,7 @@ from svm_qp.programs.solvers import NO_CONES, CannotExpress, Options, run_progra
 
 OWN = ("auto", "clarabel")
 TIGHT = {f"tol_{name}": 1e-13 for name in ("gap_abs", "gap_rel", "feas", "infeas_abs", "infeas_rel")}
+ONE_THREAD = 10**6  # stored values, below which Clarabel's threads mostly wait for each other
 HASTY = {"tol_gap_abs": 1e-9, "tol_gap_rel": 1e-9, "iterative_refinement_enable": False}
 
 
@@ -54,6 +55,8 @@ def units_at(conic: Conic, point: Point) -> tuple[float, float]:
 def clarabel(conic: Conic, chosen: dict[str, Any], verbose: bool = False) -> Point:
     """The last iterate, whatever the status: on a program without an optimum it is the proof of that."""
     data = {"P": conic.P, "c": conic.c, "A": conic.A.tocsc(), "b": conic.b, "dims": conic.dims}
+    if conic.A.nnz + conic.P.nnz < ONE_THREAD:
+        chosen = {**chosen, "max_threads": 1}
     result = CLARABEL().solve_via_data(data, False, verbose, chosen)
     return Point(np.array(result.x), np.array(result.z))
 
