@@ -76,9 +76,9 @@ def test_one_huge_row_far_outside_the_margin_changes_nothing(form, C):
         assert svm_qp.fit(form(spoilt), y, C=C).w == pytest.approx(clean.w, rel=1e-9)
 
 
-def test_the_search_for_C_stops_where_float64_does(monkeypatch):
+def test_the_search_for_C_stops_where_the_digits_do(monkeypatch):
     tried, optimum = [], nu.optimum
     monkeypatch.setattr(nu, "optimum", lambda problem, *rest: tried.append(problem.C) or optimum(problem, *rest))
     with pytest.raises(svm_qp.ConvergenceError, match="Raise nu"):
         svm_qp.solve("convex_hull", X[:, :1], y, nu=0.1, kernel=RBF(gamma=0.01))
-    assert len(tried) < 16
+    assert len(tried) < 24

@@ -80,3 +80,16 @@ def test_fit_agrees_with_solve(seed, C, kernel, name):
         assert_same(solved, X, fitted, X)
         assert (fitted.alpha[fitted.functional_margin > 1 + 1e-6] == 0).all()
         assert (fitted.alpha[fitted.functional_margin < 1 - 1e-6] == C).all()
+
+
+@pytest.mark.parametrize("count", [58, 250, 994, 1560])
+@pytest.mark.parametrize("C", [1e-4, 1e-3])
+def test_rounding_in_the_sum_of_alpha_does_not_pin_b(count, C):
+    """Under so small a C with balanced classes, every α is C."""
+    X = np.random.default_rng(count).normal(size=(count, 3)) / 3
+    y = np.arange(count) % 2 * 2 - 1
+    scores = X @ (C * y @ X)
+    interval = (-1 - scores[y < 0].min(), 1 - scores[y > 0].max())
+    for solution in (svm_qp.fit(X, y, C=C), svm_qp.fit(X, y, C=C, method="smo"), svm_qp.solve("hinge", X, y, C=C)):
+        assert (solution.alpha == C).all()
+        assert solution.b_interval == pytest.approx(interval, abs=1e-9)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
-import numpy as np
+from svm_qp.base.arrays import read_only
 
 
 class FrozenDict(dict[str, Any]):
@@ -19,11 +19,3 @@ class FrozenDict(dict[str, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FrozenDict, (dict(self),)
-
-
-def read_only(value: Any) -> Any:
-    """A view that cannot be written through, if the value is a NumPy array."""
-    if isinstance(value, np.ndarray) and value.flags.writeable:
-        value = value.view()
-        value.flags.writeable = False
-    return value

@@ -5,8 +5,7 @@ from typing import Any
 
 from scipy import sparse
 
-from svm_qp.answer.frozen import read_only
-from svm_qp.base.arrays import Array, Matrix, dense, is_sparse
+from svm_qp.base.arrays import Array, Matrix, dense, is_sparse, read_only
 
 
 @dataclass(frozen=True, eq=False)

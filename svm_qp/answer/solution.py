@@ -12,10 +12,10 @@ import numpy as np
 from svm_qp.answer import summary, uniqueness
 from svm_qp.answer.boundary import Boundary
 from svm_qp.answer.certificate import Certificate
-from svm_qp.answer.frozen import FrozenDict, read_only
+from svm_qp.answer.frozen import FrozenDict
 from svm_qp.answer.table import row_table
 from svm_qp.answer.training import in_model_units, training_rows
-from svm_qp.base.arrays import Array, is_lazy
+from svm_qp.base.arrays import Array, is_lazy, read_only
 from svm_qp.base.rows import upper_bounds
 from svm_qp.kernels import Kernel, Linear, Precomputed
 

@@ -36,6 +36,11 @@ def squared_norms(X: Matrix) -> Array:
     return np.einsum("ij,ij->i", X, X)
 
 
+def take_rows(X: Matrix, rows: Array) -> Matrix:
+    """X[rows]. NumPy's `take` is several times faster than its indexing."""
+    return X[rows] if is_sparse(X) else X.take(rows, axis=0)
+
+
 def stack(parts: Sequence[Matrix]) -> Matrix:
     """The parts' rows, one part below the other."""
     if len(parts) == 1:
@@ -83,3 +88,11 @@ def far_origin(X: Matrix) -> Array | None:
     origin = np.zeros(X.shape[1])
     origin[columns] = np.where(far, first, 0)
     return origin
+
+
+def read_only(value: Any) -> Any:
+    """A view that cannot be written through, if the value is a NumPy array."""
+    if isinstance(value, np.ndarray) and value.flags.writeable:
+        value = value.view()
+        value.flags.writeable = False
+    return value

@@ -1,15 +1,15 @@
-"""Gram matrices that are cheap to use again and again: kept once computed, or made from a few features."""
+"""Gram matrices that are cheap to use again and again: kept once computed, or made from the features."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from svm_qp.base.arrays import Array, dense, squared_norms
+from svm_qp.base.arrays import Array, Matrix, dense, squared_norms, take_rows
+from svm_qp.base.blas import new_sizes
 from svm_qp.base.compiled import submatrix, weighted_rows
 from svm_qp.base.problem import Problem
+from svm_qp.base.row_loops import evaluate, unpacked, update_sum
 from svm_qp.base.tiles import StoredTiles, Strip, Tiles
-
-FEATURE_ROWS, FEATURE_WIDTH = 8000, 200  # past these, the linear engine is the faster
 
 
 class KeptTiles(Tiles):
@@ -60,19 +60,25 @@ class KeptTiles(Tiles):
 
 
 class FeatureTiles(Tiles):
-    """XXᵀ for dense, narrow X, which costs less to compute than to read from memory."""
+    """XXᵀ, from the rows each time."""
 
-    def __init__(self, X: Array) -> None:
-        self.X, self.lengths = X, squared_norms(X)
+    def __init__(self, X: Matrix) -> None:
+        self.X, self.arrays, self.lengths = X, unpacked(X), squared_norms(X)
         self.fits_single = 1e-20 < self.lengths.max() < 1e20
 
     def block(self, rows: Array, columns: Array, dtype: Any = np.float64, out: Array | None = None) -> Array:
-        left, right = (self.X.take(part, axis=0).astype(dtype, copy=False) for part in (rows, columns))
+        left = dense(take_rows(self.X, rows)).astype(dtype, copy=False)
+        right = left if columns is rows else dense(take_rows(self.X, columns)).astype(dtype, copy=False)
         return np.matmul(left, right.T, out=out)
 
     def product(self, columns: Array, factors: Array) -> Array:
         """K[:, columns] @ factors."""
-        return self.X @ (factors @ self.X.take(columns, axis=0))
+        wanted, plane, scores = np.zeros(len(self.lengths)), np.zeros(self.X.shape[1] + 1), np.empty(len(self.lengths))
+        wanted[columns] = factors
+        update_sum(*self.arrays, wanted, np.zeros(len(wanted)), plane)
+        plane[-1] = 0
+        evaluate(*self.arrays, plane, scores, new_sizes())
+        return scores
 
     def diagonal(self) -> Array:
         return self.lengths
@@ -81,12 +87,9 @@ class FeatureTiles(Tiles):
 Gram: TypeAlias = KeptTiles | FeatureTiles
 
 
-def gram_of(problem: Problem, budget: float) -> Gram | None:
-    """The problem's Gram matrix in a form that is cheap to reuse, if it has one within `budget` bytes."""
-    count, rows, tiles = len(problem.y), problem.rows, problem.tiles
-    if rows is not None:
-        small = isinstance(problem.y, np.ndarray) and count <= FEATURE_ROWS and rows.width <= FEATURE_WIDTH
-        return FeatureTiles(dense(rows.gather().X)) if small else None
+def gram_of(problem: Problem, budget: float) -> KeptTiles | None:
+    """A kernel problem's Gram matrix, to be kept, if that fits in `budget` bytes."""
+    count, tiles = len(problem.y), problem.tiles
     if isinstance(tiles, KeptTiles):
         return tiles
     if tiles is None or not fits_in(budget, count):

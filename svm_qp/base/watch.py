@@ -2,6 +2,8 @@
 
 import math
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from time import perf_counter
 from typing import Any
 
@@ -20,6 +22,7 @@ class Watch:
         self.primal, self.dual = math.inf, 0.0
         self.history: list[tuple[float, float, float]] = []
         self.bar: Any = None
+        self.muted = 0
 
     @property
     def elapsed(self) -> float:
@@ -33,9 +36,18 @@ class Watch:
 
     def record(self, primal: float = math.inf, dual: float = 0.0) -> None:
         """Keep the best bounds so far."""
-        if primal < self.primal or dual > self.dual:
+        if not self.muted and (primal < self.primal or dual > self.dual):
             self.primal, self.dual = min(self.primal, primal), max(self.dual, dual)
             self.history.append((self.elapsed, self.primal, min(self.dual, self.primal)))
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Around work on a sample or on merged rows, whose bounds are not the problem's."""
+        self.muted += 1
+        try:
+            yield
+        finally:
+            self.muted -= 1
 
     def close_history(self, primal: float, dual: float) -> list[tuple[float, float, float]]:
         """The history, ending on the certificate. Bounds from single precision are held to what it proves."""

@@ -8,9 +8,9 @@ from svm_qp.base.compiled import compiled
 from svm_qp.base.rows import Block
 from svm_qp.base.watch import Watch
 from svm_qp.exact.finish import box_of
+from svm_qp.exact.spaces import WIDEST_NORMAL
 
 CONVERGED = 1e-9
-LOST = 0.5  # with a violation above this, the sweeps have not found the margin
 PULL = 0.05  # the penalty on Σβ, beside a row's own curvature
 OVERSHOOT = 1.7  # over-relaxation, which about halves the sweeps on text
 
@@ -25,15 +25,16 @@ def descend(block: Block, C: float, start: Claim | None, watch: Watch) -> tuple[
         arrays = X.data, X.indices.view(f"u{X.indices.itemsize}"), X.indptr
     else:
         arrays = X.ravel(), None, np.arange(len(y) + 1) * X.shape[1]
-    pull = PULL * float(norms.mean()) or 1.0
+    pull = PULL * float(norms.mean()) + 1 / float((box.high - box.low).sum()) or 1.0  # a small C moves b by little
     state = np.array([0.0 if start is None else start.b, np.inf, len(y)])
     order = np.arange(len(y))
     whole = stored(X) + 16 * len(y)
     for spent in range(8, 4000, 8):  # in units of one sweep over every row
         _sweeps(*arrays, y, box.low, box.high, norms, pull, 8.0 * whole, beta, w, order, state)
         free = np.count_nonzero((beta > box.low) & (beta < box.high))
-        worth = min(int(free), X.shape[1]) ** 3 * (0.02 if state[1] > LOST else 0.5)
-        if state[1] <= CONVERGED or spent * whole > worth or watch.expired():
+        worth = min(int(free), X.shape[1]) ** 3 * (0.1 if X.shape[1] <= WIDEST_NORMAL else 0.5)
+        hopeful = spent < 64 and 1e-4 < state[1] < 0.5  # with few free rows, b takes some sweeps to balance the classes
+        if state[1] <= CONVERGED or (spent * whole > worth and not hopeful) or watch.expired():
             break
     return Claim(np.abs(beta), float(state[0]), w), float(state[1])
 

@@ -1,4 +1,4 @@
-"""The linear engine: guess the plane cheaply, merge the rows far from its margin, and finish on the rest."""
+"""The linear engine. Very many rows are first merged into a few; then their shape chooses the search."""
 
 import math
 from collections.abc import Callable
@@ -8,132 +8,99 @@ import numpy as np
 
 from svm_qp.answer.judge import Claim
 from svm_qp.base.arrays import is_sparse
-from svm_qp.base.rows import Block, Rows, is_free, upper_bounds
+from svm_qp.base.rows import Block, Rows, compact, is_free, upper_bounds
 from svm_qp.base.watch import Watch
-from svm_qp.engines.coordinate import CONVERGED, LOST, descend
-from svm_qp.engines.smoothing import smooth_guess
+from svm_qp.engines import narrow, wide
 from svm_qp.exact.box import Overlap
-from svm_qp.exact.finish import finish_by_products, finish_features
+from svm_qp.exact.finish import finish_features
 from svm_qp.exact.reduction import Reduced, reduce_rows, thinned
-from svm_qp.exact.spaces import NARROW, WIDEST_NORMAL
+from svm_qp.exact.spaces import NARROW
 
 FEW = 1500  # rows that are finished as they are
 SAMPLE = 3000  # rows from which a sample is fitted first
 MANY = 100_000  # rows from which they are read only in passes
 STRIDE = 8  # between the rows of a sample
-ROUGH = 0.02  # a sample's margins are off by more than this anyway
+CLOSE = 0.02  # how well a sample's plane is worth fitting, where it chooses the rows to merge
+ROUGH = 0.15  # and where it only starts a search
 
 
-def fit_rows(rows: Rows, C: float, start: Claim | None, watch: Watch, rough: bool = False) -> Claim:
-    """The optimum on all rows, or a `rough` plane without its α. The rows are read only in passes, if many."""
-    # A plane fitted to m rows errs by about √(d/m), and that share of the rows lies so near its margin.
-    keep = int(min(2.5 * math.sqrt(_stride(rows) * (rows.width + 1) * rows.count), rows.room))
+def fit_rows(rows: Rows, C: float, start: Claim | None, watch: Watch, slack: float = 0.0) -> Claim:
+    """The optimum on all rows. With a `slack`, only a plane whose margins are off by about that much."""
+    keep = rows_in_doubt(rows)
     if rows.count < max(MANY if math.isinf(rows.room) else SAMPLE, 3 * keep):  # rows on a cluster stay there
-        return fit_block(rows.gather(), C, start, watch, rough, whole=not rough)
-    start = start or _sample_plane(rows, C, watch)
+        return _fit_block(rows.gather(), C, start, watch, slack)
 
     def solve(small: Reduced) -> Claim:
-        return fit_block(small.block, C, small.guess, watch, rough)
+        return _fit_block(small.block, C, small.guess, watch, slack)
 
-    return _by_reduction(rows, C, start, keep, solve, watch, rough, whole=not rough)
+    return _by_reduction(rows, C, start or _sample_plane(rows, C, watch, CLOSE), keep, solve, watch, slack)
+
+
+def rows_in_doubt(rows: Rows) -> int:
+    """A plane fitted to a sample of m rows errs by about √(d/m), and that share of the rows lies so near its margin."""
+    return int(min(2.5 * math.sqrt(_stride(rows) * (rows.width + 1) * rows.count), rows.room))
 
 
 def _stride(rows: Rows) -> int:
     return max(STRIDE, rows.least_stride)
 
 
-def _sample_plane(rows: Rows, C: float, watch: Watch) -> Claim:
+def _sample_plane(rows: Rows, C: float, watch: Watch, slack: float) -> Claim:
     try:
-        return replace(fit_rows(thinned(rows, _stride(rows)), C, None, watch, rough=True), alpha=None)
+        with watch.aside():
+            return replace(fit_rows(thinned(rows, _stride(rows)), C, None, watch, slack), alpha=None)
     except Overlap:
         return Claim(None, 0.0, np.zeros(rows.width))  # all the rows will overlap too, with a proof that is theirs
 
 
 def _by_reduction(
-    rows: Rows,
-    C: float,
-    guess: Claim,
-    keep: int,
-    solve: Callable[[Reduced], Claim],
-    watch: Watch,
-    rough: bool,
-    whole: bool,
+    rows: Rows, C: float, guess: Claim, keep: int, solve: Callable[[Reduced], Claim], watch: Watch, slack: float = 0.0
 ) -> Claim:
     proofs: list[Overlap] = []
 
     def solve_or_prove(small: Reduced) -> Claim:
         try:
-            return solve(small)
+            with watch.aside():
+                return solve(small)
         except Overlap as proof:
             proofs.append(proof)
             return replace(small.guess, alpha=proof.weights)
 
-    for claim, misplaced, loss, spread in reduce_rows(rows, C, guess, keep, solve_or_prove, ROUGH * rough):
+    for claim, misplaced, loss, spread in reduce_rows(rows, C, guess, keep, solve_or_prove, slack):
         if proofs:
             raise Overlap(spread(claim.alpha))
-        if watch.expired() or (rough and misplaced < keep / 4):
+        if watch.expired() or (slack and misplaced < keep / 4):
             break
-        if whole and misplaced and math.isfinite(C):
+        if misplaced and math.isfinite(C):
             half_length = float(claim.w @ claim.w) / 2
             watch.record(half_length + C * loss, float(claim.alpha.sum()) - half_length)
-    return replace(claim, alpha=None if rough else spread(claim.alpha))
+    return replace(claim, alpha=None if slack else spread(claim.alpha))
 
 
-def _compact(block: Block) -> Block:
-    """Sparse rows as dense ones, where that is faster and costs little memory."""
+def _fit_block(block: Block, C: float, start: Claim | None, watch: Watch, slack: float) -> Claim:
+    """`fit_rows`, for rows in memory."""
+    block = compact(block)
     count, width = block.X.shape
-    if is_sparse(block.X) and count * width <= max(2**15, 3 * block.X.nnz):
-        return block._replace(X=block.X.toarray())
-    return block
+    slack *= math.isfinite(C)  # only the finish proves that classes overlap
+    found = wide.search(block, C, start, watch, slack) if wide.suits(block) else None
+    if found is None:
+        # A sample of sparse rows misses the rare features, and is a worse start than none.
+        if start is None and count > SAMPLE + 100 * width and not is_sparse(block.X):
+            start = _sample_plane(Rows.of(block), C, watch, ROUGH)
+        found = narrow.search(block, C, start, watch, slack)
+    return found.claim if found.exact or slack else _finish(block, C, found.claim, watch)
 
 
-def fit_block(
-    block: Block, C: float, start: Claim | None, watch: Watch, rough: bool = False, whole: bool = False
-) -> Claim:
-    """`fit_rows` for rows in memory. `whole` says that they are the user's problem, and not a stand-in."""
-    block = _compact(block)
+def _finish(block: Block, C: float, guess: Claim, watch: Watch) -> Claim:
+    """The exact finish, on the rows near the guess's margin."""
     count, width = block.X.shape
-    guess, keep = _guess(block, C, start, watch, rough, whole)
-    if guess is not None and (rough or not keep):
-        return guess
-    # Newton steps beat an interior point where its steps are dear, or where many free rows keep them long.
-    favoured = width > NARROW or _is_crowded(block, C, guess)
-    patience = 80 if width > NARROW else 25 if favoured else 8
-    if guess is None or count < 1.5 * keep:
-        return finish_features(block, C, guess, watch, patience=patience, report=whole)
-    rounds: list[Reduced] = []
+    free = np.count_nonzero(is_free(guess.alpha, upper_bounds(C, block.weights)))
+    # On wide rows an interior point's steps are dear, so Newton steps get more time.
+    keep, patience = int(1.5 * free) + 100 + 12 * width * (width <= NARROW), 12 if width <= NARROW else 80
+    if count < max(FEW, 1.5 * keep):
+        return finish_features(block, C, guess, watch, patience)
 
     def solve(small: Reduced) -> Claim:
-        rounds.append(small)  # after the first round the guess is all but right, and worth starting from
-        start = small.guess if len(rounds) > 1 or favoured else None
-        return finish_features(_compact(small.block), C, start, watch, patience=patience)
+        return finish_features(compact(small.block), C, small.guess, watch, patience)
 
-    return _by_reduction(Rows([block], [count], width), C, guess, keep, solve, watch, False, whole)
-
-
-def _guess(
-    block: Block, C: float, start: Claim | None, watch: Watch, rough: bool, whole: bool
-) -> tuple[Claim | None, int]:
-    """A plane, and how many rows near its margin are in doubt: none if it is exact, and all if they are few."""
-    count, width = block.X.shape
-    if width > NARROW and count < min(width, 600) and not is_sparse(block.X) and math.isfinite(C):
-        return finish_by_products(block, C, watch), 0
-    if width > NARROW:
-        guess, violation = descend(block, C, start, watch)
-        if violation < LOST or width > WIDEST_NORMAL:
-            return guess, 0 if violation <= CONVERGED else _around_free(block, C, guess)
-    if count <= FEW + 2 * width and not rough:
-        return start, count
-    if start is None and count > SAMPLE + 100 * width:
-        start = _sample_plane(Rows.of(block), C, watch)
-    keep = count // 8 if rough else 12 * min(width, 100) + width + 100
-    guess, exact = smooth_guess(block, C, start, keep, watch, whole)
-    return guess, 0 if exact else max(keep * (width <= NARROW), _around_free(block, C, guess))
-
-
-def _is_crowded(block: Block, C: float, guess: Claim | None) -> bool:
-    return guess is not None and guess.alpha is not None and _around_free(block, C, guess) > 10 * block.X.shape[1] + 100
-
-
-def _around_free(block: Block, C: float, claim: Claim) -> int:
-    return int(1.5 * np.count_nonzero(is_free(claim.alpha, upper_bounds(C, block.weights)))) + 100
+    return _by_reduction(Rows([block], [count], width), C, guess, keep, solve, watch)

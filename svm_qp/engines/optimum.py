@@ -91,7 +91,7 @@ def _run(problem: Problem, effort: Effort, watch: Watch, start: Solution | None)
 def _on_whole_gram(problem: Problem, effort: Effort, watch: Watch) -> Solution | None:
     """A small kernel problem's certified answer, if the short cut finds it."""
     gram = gram_of(problem, effort.cache_bytes) if len(problem.y) <= SMALL else None
-    claim = None if gram is None else fit_stored(problem, gram, watch, report=True)
+    claim = None if gram is None else fit_stored(problem, gram, watch)
     solution = None if claim is None else judge(replace(problem, tiles=gram), claim, effort.tol, "fit", "smo")
     return solution if solution is not None and solution.certificate.ok else None
 

@@ -12,13 +12,14 @@ from svm_qp.answer.judge import Claim
 from svm_qp.answer.solution import Solution
 from svm_qp.base.arrays import Array
 from svm_qp.base.definite import cholesky
-from svm_qp.base.kept import FeatureTiles, Gram
+from svm_qp.base.kept import Gram, KeptTiles
 from svm_qp.base.problem import Problem
 from svm_qp.base.watch import Watch
 from svm_qp.engines import pivots
 from svm_qp.engines.smo import INDEX_BITS, optimise_pairs
 from svm_qp.engines.votes import State
 from svm_qp.exact.box import Box
+from svm_qp.exact.newton import snap
 
 NEWCOMERS = 128  # rows at a bound that a working set takes in, for each direction
 ROOM = INDEX_BITS + 1 - 2 * NEWCOMERS  # for free rows
@@ -30,27 +31,17 @@ PATIENCE = 4
 ROUNDS = 300
 
 
-def fit_stored(
-    problem: Problem, gram: Gram, watch: Watch, start: Solution | None = None, report: bool = False
-) -> Claim | None:
+def fit_stored(problem: Problem, gram: KeptTiles, watch: Watch, start: Solution | None = None) -> Claim | None:
     """The optimum, not yet judged, or None. `start` is the answer at a smaller C."""
     y = problem.y
     if math.isinf(problem.C) or not gram.fits_single:
         return None
-    if start is None and isinstance(gram, FeatureTiles) and len(y) > WHOLE:  # the linear engine starts better
-        return None
     state = State(np.arange(len(y)), Box.of(y, problem.upper, problem.weights), *_opening(problem, start))
     with np.errstate(all="ignore"):
-        _approach(gram, state, watch)
-        if report:
-            watch.record(*state.bounds())
-        b = _settle(gram, state, watch)
-    if not math.isfinite(b):
-        return None
-    alpha = np.abs(state.beta)
-    reach = 1e-12 * np.minimum(problem.upper, alpha.max())
-    alpha = np.where(alpha <= reach, 0.0, np.where(alpha >= problem.upper - reach, problem.upper, alpha))
-    return Claim(alpha, b, (alpha * y) @ gram.X if isinstance(gram, FeatureTiles) else None)
+        approach(gram, state, watch)
+        watch.record(*state.bounds())
+        b = settle(gram, state, watch)
+    return Claim(np.abs(state.beta), b) if math.isfinite(b) else None
 
 
 def _opening(problem: Problem, start: Solution | None) -> tuple[Array, Array]:
@@ -86,8 +77,8 @@ def _working_set(state: State, b: float, gains: Array) -> Array:
     return np.sort(np.concatenate([*parts, _largest(np.abs(state.votes - b), state.free().nonzero()[0], ROOM)]))
 
 
-def _approach(gram: Gram, state: State, watch: Watch) -> None:
-    """SMO on working sets, in single precision, for as long as it gets on."""
+def approach(gram: Gram, state: State, watch: Watch) -> float:
+    """SMO on working sets, in single precision, for as long as it gets on. Gives the worst error that is left."""
     votes, beta, low, high = state.votes, state.beta, state.box.low, state.box.high
     gains, best, waited = np.empty(len(beta)), math.inf, 0.0
     while True:
@@ -97,7 +88,7 @@ def _approach(gram: Gram, state: State, watch: Watch) -> None:
         stuck = error > best / 2 and (unrest > error / 4 or error < 30 * HANDOVER)
         best, waited = min(best, error), waited + (1 / crowd if stuck else 8 / len(beta))
         if not error > HANDOVER / crowd or waited >= PATIENCE or watch.expired():
-            return
+            return error
         rows = _working_set(state, b, gains)
         block, scratch = gram.block(rows, rows, np.float32), np.empty((3, len(rows)), np.float32)
         before, after, errors = beta[rows], beta[rows], (votes[rows] - b).astype(np.float32)
@@ -107,7 +98,7 @@ def _approach(gram: Gram, state: State, watch: Watch) -> None:
         _recount(gram, state, rows, before)
 
 
-def _settle(gram: Gram, state: State, watch: Watch) -> float:
+def settle(gram: Gram, state: State, watch: Watch) -> float:
     """Solve for the free rows, and free the rows that gain most, until none gains. Gives b, or NaN on failure."""
     votes, beta, low, high = state.votes, state.beta, state.box.low, state.box.high
     gains, lift, previous = np.empty(len(beta)), float(gram.diagonal().max()), math.inf
@@ -134,6 +125,7 @@ def _settle(gram: Gram, state: State, watch: Watch) -> float:
         before = beta[rows]
         count = pivots.descend(U, free, count, votes[rows] - b, beta, low, high, lift)
         _recount(gram, state, rows, before)
+    snap(beta, state.box, state.free().nonzero()[0])
     return b
 
 

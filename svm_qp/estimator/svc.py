@@ -14,8 +14,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from svm_qp.answer.frozen import read_only
-from svm_qp.base.arrays import Array, is_lazy, is_sparse
+from svm_qp.base.arrays import Array, is_lazy, is_sparse, read_only
 from svm_qp.base.errors import ConvergenceError
 from svm_qp.base.threads import cores
 from svm_qp.engines.optimum import Effort

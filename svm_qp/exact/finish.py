@@ -13,13 +13,12 @@ from svm_qp.answer.solution import Solution
 from svm_qp.base.arrays import Array
 from svm_qp.base.problem import Problem
 from svm_qp.base.rows import Block, is_free, upper_bounds
-from svm_qp.base.tiles import StoredTiles
 from svm_qp.base.watch import Watch
 from svm_qp.exact.box import Box, Overlap, Point
 from svm_qp.exact.interior import interior_point
 from svm_qp.exact.newton import Aim, newton
 from svm_qp.exact.overlap import overlap_of_features, overlap_of_products
-from svm_qp.exact.spaces import CACHE_BYTES, NARROW, FeatureSpace, KernelSpace, Space
+from svm_qp.exact.spaces import NARROW, FeatureSpace, KernelSpace, Space
 
 NEAR = 3.0  # a row this many times the worst violation from the margin may yet reach it
 
@@ -67,22 +66,12 @@ def overlap_finder(block: Block, C: float) -> Callable[[Array], Array | None] | 
     return None if math.isfinite(C) else partial(overlap_of_features, block.X, block.y)
 
 
-def finish_features(
-    block: Block, C: float, start: Claim | None, watch: Watch, *, patience: int = 12, report: bool = False
-) -> Claim:
-    """The optimum on a block of rows. `report` says that they are all the rows, so their bounds go on record."""
+def finish_features(block: Block, C: float, start: Claim | None, watch: Watch, patience: int = 12) -> Claim:
+    """The optimum on a block of rows."""
     point = None if start is None or start.alpha is None else Point(start.alpha * block.y, start.w, start.b)
-    aim = Aim(find_overlap=overlap_finder(block, C), report=watch.record if report else None)
+    aim = Aim(find_overlap=overlap_finder(block, C), report=watch.record)
     point = settle(FeatureSpace(block.X, watch), box_of(block, C), point, aim, patience)
     return Claim(np.abs(point.beta), point.b, point.w)
-
-
-def finish_by_products(block: Block, C: float, watch: Watch) -> Claim:
-    """The optimum on a few wide rows, found on their Gram matrix so that the steps need not read them."""
-    X, y, _ = block
-    space = KernelSpace(StoredTiles(X @ X.T), np.arange(len(y)), CACHE_BYTES, watch, 0.0)
-    point = settle(space, box_of(block, C), None, Aim(), 0)
-    return Claim(np.abs(point.beta), point.b, point.beta @ X)
 
 
 def finish_products(problem: Problem, start: Claim, members: Array, budget: float, watch: Watch) -> Claim:
@@ -106,15 +95,15 @@ def finish_products(problem: Problem, start: Claim, members: Array, budget: floa
     return Claim(np.abs(others), point.b)
 
 
-def violations(problem: Problem, alpha: Array, margins: Array) -> Array:
+def violations(alpha: Array, upper: Array, margins: Array) -> Array:
     """How far each row's margin is from what its α requires."""
     shortfall = 1 - margins
-    return np.maximum(shortfall * (alpha < problem.upper), -shortfall * (alpha > 0))
+    return np.maximum(shortfall * (alpha < upper), -shortfall * (alpha > 0))
 
 
 def _nearest(problem: Problem, alpha: Array, margins: Array, most: int) -> Array:
     """The worst violators, then the rows that the finish may carry to the margin: from 50 to `most` of them."""
-    off = violations(problem, alpha, margins)
+    off = violations(alpha, problem.upper, margins)
     order = np.where(problem.upper > 0, np.where(off > 0, -off, np.abs(1 - margins)), np.inf)
     wanted = int(np.count_nonzero(order <= NEAR * off.max() + 1e-4))
     rank = min(max(wanted, 50), most, int(np.count_nonzero(problem.upper))) - 1
@@ -138,7 +127,7 @@ def finish_near_margin(
         solution = assess(claim)
         best = solution if best is None else better(best, solution)
         margins = solution.functional_margin
-        off = violations(problem, claim.alpha, margins)
+        off = violations(claim.alpha, problem.upper, margins)
         if off[~near].max(initial=0) <= max(1e-11, off[near].max()) or watch.expired():
             break
     assert best is not None

@@ -4,6 +4,8 @@ Multipliers are signed, β = α·y, and lie in [low, high]. A row's error is y �
 low, +1 where it is at high, and 0 where it is free.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from svm_qp.base.arrays import Array
@@ -81,39 +83,32 @@ def advance(
     return t, wrong, -start / 2, gain
 
 
+class Figures(NamedTuple):
+    """What `measure` gives."""
+
+    violation: float  # the worst, of the KKT conditions
+    mass: float  # Σ|β|
+    total: float  # Σβ
+    loss: float
+    force: float  # the largest |β|/ease
+    room: float  # between the rows on the margin and their upper bound
+
+
 @compiled
 def measure(
     beta: Array, low: Array, high: Array, error: Array, ease: Array, side: Array
 ) -> tuple[float, float, float, float, float, float]:
-    """Set `side` from β, and give the worst KKT violation, Σ|β|, Σβ, the hinge loss, the largest |β|/ease, and
-    the room that the rows on the margin have to their upper bound."""
-    violation = mass = total = loss = force = room = 0.0
+    """Set `side` from β, and give the `Figures`."""
+    violation, force = np.int64(0), np.int64(0)  # as bits, since a maximum of integers vectorises
+    mass = total = loss = room = 0.0
     for i in range(len(beta)):
-        value, miss = beta[i], error[i]
-        side[i] = -1 if value <= low[i] else 1 if value >= high[i] else 0
-        bound = high[i] if miss > 0 else low[i]
-        if value != bound and abs(miss) > violation:
-            violation = abs(miss)
-        if miss != 0:
-            loss += miss * bound
-        if side[i] == 0 or abs(miss) < 1e-11:
-            room += high[i] - low[i] - abs(value)
-        if abs(value) > force * ease[i]:
-            force = abs(value) / ease[i]
+        value, miss, bottom, top = beta[i], error[i], low[i], high[i]
+        side[i] = np.int8(value >= top) if value > bottom else np.int8(-1)
+        bound = top if miss > 0 else bottom
+        violation = max(violation, np.float64(abs(miss) if value != bound else 0.0).view(np.int64))
+        force = max(force, np.float64(abs(value) / ease[i]).view(np.int64))
+        loss += miss * bound if miss != 0 else 0.0
+        room += top - bottom - abs(value) if (value > bottom) & (value < top) | (abs(miss) < 1e-11) else 0.0
         mass += abs(value)
         total += value
-    return violation, mass, total, loss, force, room
-
-
-@compiled
-def add_outer_products(values: Array, columns: Array, starts: Array, factors: Array, total: Array) -> None:
-    """Add Σ factor·zzᵀ, z = [x; 1], over the rows of a sorted CSR matrix to the upper triangle of `total`."""
-    last = np.uintp(len(total) - 1)  # indices are unsigned, which spares the test for a negative one
-    for i in range(len(factors)):
-        stop = np.uintp(starts[i + 1])
-        for k in range(np.uintp(starts[i]), stop):
-            line, factor = columns[k], factors[i] * values[k]
-            for j in range(k, stop):
-                total[line, columns[j]] += factor * values[j]
-            total[line, last] += factor
-        total[last, last] += factors[i]
+    return np.int64(violation).view(np.float64), mass, total, loss, np.int64(force).view(np.float64), room

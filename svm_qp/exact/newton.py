@@ -17,11 +17,13 @@ import numpy as np
 
 from svm_qp.base.arrays import Array
 from svm_qp.exact.box import Box, Overlap, Point
-from svm_qp.exact.loops import advance, measure
+from svm_qp.exact.loops import Figures, advance, measure
 from svm_qp.exact.spaces import Space
 
 ROUNDS = 100
 GROW = 7.0  # stiffening faster leaves too few rows in the corner, and then the steps are short
+AT_REST = 1e-17
+SUSPECT = 1e3  # Σα/‖w‖², which is 1 at a hard margin, past which the classes may overlap
 LOOSE = 0.05  # a round need only be solved to this share of how far it moves β
 
 
@@ -30,7 +32,6 @@ class Aim:
     """When to stop short of the optimum, and whom to tell on the way."""
 
     steps: int = 3000
-    enough: Callable[[Array, float], bool] | None = None  # given the rows' errors and the worst violation
     find_overlap: Callable[[Array], Array | None] | None = None
     report: Callable[[float, float], None] | None = None
 
@@ -43,22 +44,21 @@ class _Round(NamedTuple):
 
 def newton(space: Space, box: Box, start: Point, aim: Aim, lifted: bool = False) -> Point:
     """Iterate until no margin is off by more than rounding, or until the aim or the time says to stop."""
-    ease = np.ones(len(box.y)) if math.isinf(box.high.max()) else _ease(box.weights)
+    ease = ease_of(box)
     side = np.empty(len(box.y), np.int8)
     last = _Round(replace(start, beta=box.clip(start.beta)), False, 0)
-    best, stale, previous, suspicion, steps = replace(last.point, error=math.inf), 0, math.inf, 1e3, 0
+    best, stale, previous, suspicion, steps = replace(last.point, error=math.inf), 0, math.inf, SUSPECT, 0
     for _ in range(ROUNDS):
         point = last.point
         scores = space.scores(point.w)
         error = box.target - scores - point.b
-        violation, mass, total, loss, force, room = measure(point.beta, box.low, box.high, error, ease, side)
+        figures = Figures(*measure(point.beta, box.low, box.high, error, ease, side))
+        violation, mass, total, loss, force, room = figures
         noise, length = space.noise(point.w, point.b), space.dot(point.w, scores, point.w)
         if not math.isfinite(violation + mass + length):
             break
-        if steps and aim.enough is not None and aim.enough(error, violation):
-            return replace(point, error=violation)
         drift = space.combine(point.beta) - point.w
-        unrest = (space.squared(drift) + abs(total + box.excess) / 1e3) / mass if mass else 1e300
+        unrest = unrest_of(space.squared(drift), total + box.excess, mass)
         if aim.report is not None:
             aim.report(length / 2 + loss, mass - length / 2 if unrest < 1e-18 else 0.0)
         stale = 0 if violation + unrest < best.error / 2 else stale + 1
@@ -67,27 +67,26 @@ def newton(space: Space, box: Box, start: Point, aim: Aim, lifted: bool = False)
         floor = (8 if violation > previous / 4 else 1) * noise
         if space.factor_is_dear:  # the last digits would cost more than they are worth
             floor = max(floor, 1e-3 * space.watch.tol * mass / (mass + room))
-        exact = last.settled and unrest <= 1e-17 and violation <= floor
+        exact = last.settled and unrest <= AT_REST and violation <= floor
         if exact or (stale >= 3 and best.error < (1e-9 if stale >= 8 else 0) + 64 * noise):
             final = replace(point if exact else best, error=0.0)
-            lift = min(max(1.25 * noise, 0.02 * space.watch.tol), 16 * noise) + min(violation, best.error)
-            if lifted or not 0.02 * space.watch.tol * mass < room * lift < math.inf:
+            lift = lift_of(figures._replace(violation=min(violation, best.error)), noise, space.watch.tol)
+            if lifted or not lift:
                 return final
-            # Aim just outside the margin: under a huge C, a row that rounding leaves inside would dominate the loss.
             return newton(space, box._replace(target=box.target + lift * box.y), final, aim, lifted=True)
-        if aim.find_overlap is not None and mass > suspicion * length:  # at a hard-margin optimum, Σα = ‖w‖²
+        if aim.find_overlap is not None and mass > suspicion * length:
             suspicion = 1e3 * min(mass / (length or 1e-300), 1e3 * suspicion)
             proof = aim.find_overlap(np.abs(point.beta))
             if proof is not None:
                 raise Overlap(proof)
         if steps >= aim.steps or stale > 30 or space.watch.expired():
-            return replace(point, error=violation) if aim.enough is not None else best
+            return best
         stiffness = point.stiffness or _first_stiffness(space, box, ease, force, violation)
         if steps and violation > max(previous / (20 if space.factor_is_dear else 1000), 64 * noise):
-            stiffness = _stiffer(space, stiffness, last, force, noise)
+            stiffness = min(stiffer(stiffness, last.settled, last.steps, force, noise), space.stiffest)
         if stiffness != point.stiffness:
             space.forget()
-        if violation <= 4 * noise and unrest > 1e-17:  # chasing rounding in the margins would keep w from Σβφ
+        if violation <= 4 * noise and unrest > AT_REST:  # chasing rounding in the margins would keep w from Σβφ
             error[side == 0] = 0
         try:
             last = _round(space, box, replace(point, stiffness=stiffness), ease, error, side, noise, aim.steps - steps)
@@ -97,26 +96,43 @@ def newton(space: Space, box: Box, start: Point, aim: Aim, lifted: bool = False)
     return best
 
 
-def _ease(weights: Array) -> Array:
+def ease_of(box: Box) -> Array:
     """Each row's share of the stiffness. Following the weight gives every row a corner of the same width."""
+    weights = box.weights
     lightest, heaviest = weights.min(), weights.max()
-    if lightest == heaviest:
+    if lightest == heaviest or math.isinf(box.high.max()):
         return np.ones(len(weights))
     live = weights if lightest > 0 else weights[weights > 0]
     usual = np.partition(live, len(live) // 2)[len(live) // 2]
     return np.minimum(np.maximum(weights / usual, 1e-3), 1e3)
 
 
+def unrest_of(drift: float, excess: float, mass: float) -> float:
+    """How far a point is from w = Σβφ and Σβ = 0, given ‖w − Σβφ‖² and Σβ."""
+    return (drift + abs(excess) / 1e3) / mass if mass else 1e300
+
+
+def lift_of(figures: Figures, noise: float, tol: float) -> float:
+    """How far outside the margin to aim. Under a huge C, a row that rounding leaves inside would dominate the loss."""
+    lift = min(max(1.25 * noise, 0.02 * tol), 16 * noise) + figures.violation
+    return lift if 0.02 * tol * figures.mass < figures.room * lift < math.inf else 0.0
+
+
+def first_stiffness(force: float, violation: float) -> float:
+    """For a start that has multipliers: a corner about as wide as their margins are off."""
+    return 3 * force / min(max(violation, 1e-9), 1.0)
+
+
 def _first_stiffness(space: Space, box: Box, ease: Array, force: float, violation: float) -> float:
     if force:
-        return min(3 * force / min(max(violation, 1e-9), 1.0), space.stiffest)
+        return min(first_stiffness(force, violation), space.stiffest)
     return min(float(((box.high - box.low) / ease).max()) / 2, 100 / space.typical)
 
 
-def _stiffer(space: Space, stiffness: float, last: _Round, force: float, noise: float) -> float:
+def stiffer(stiffness: float, settled: bool, steps: int, force: float, noise: float) -> float:
     """Stiffen by as much as the last round was easy, but not until rounding in a margin moves a multiplier."""
-    growth = 100 if last.settled and last.steps <= 2 else GROW if last.steps <= 12 else 2
-    return max(min(stiffness * growth, 1e-4 * force / noise, space.stiffest), stiffness / 10)
+    growth = 100 if settled and steps <= 2 else GROW if steps <= 12 else 2
+    return max(min(stiffness * growth, 1e-4 * force / noise), stiffness / 10)
 
 
 def _round(
@@ -142,19 +158,21 @@ def _round(
             anchor, stiffness, low, high, error, move, slope, curvature, noise, side, beta, base, implied
         )
         w, b = w + t * dw, b + t * db
-        if not wrong and (len(free) or not db):
-            return _Round(Point(beta, w, b, point.stiffness), _snap(beta, box, free), count)
+        if not wrong and (len(free) or abs(db) < 64 * noise):
+            return _Round(Point(beta, w, b, point.stiffness), snap(beta, box, free), count)
         if (wrong and (count > 1 or t > 0.9) and promise <= LOOSE * gain) or space.watch.expired():
             break
     return _Round(Point(implied, w, b, point.stiffness), False, count)
 
 
-def _snap(beta: Array, box: Box, free: Array) -> bool:
+def snap(beta: Array, box: Box, free: Array, rounding: float = 1e-12) -> bool:
     """Put the multipliers that are past a bound, or within rounding of one, exactly on it. True if none were."""
-    values, low, high = beta[free], box.low[free], box.high[free]
-    reach = 1e-12 * np.minimum(high - low, np.abs(values).max(initial=0) + 1e-3 * np.abs(beta).max())
-    under, over = values <= low + reach, values >= high - reach
-    if not (under | over).any():
-        return True
-    beta[free] = np.where(under, low, np.where(over, high, values))
-    return False
+    values, low, high, sizes = beta[free], box.low[free], box.high[free], np.abs(beta)
+    nearest = np.where(values - low < high - values, low, high)
+    off, reach = values - nearest, rounding * np.minimum(high - low, sizes[free].max(initial=0) + 1e-3 * sizes.max())
+    near = (values <= low + reach) | (values >= high - reach)
+    # Multipliers that only make up for the rounding in Σβ would pin a b that is not unique.
+    if np.abs(off).sum() <= min(1e-14 * sizes.sum(), 1.001 * abs(off.sum())):
+        near[:] = True
+    beta[free] = np.where(near, nearest, values)
+    return not near.any()

@@ -8,10 +8,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from svm_qp.base.arrays import Array, Matrix, dense, is_sparse, spans, stored
+from svm_qp.base.arrays import Array, Matrix, dense, take_rows
 from svm_qp.base.definite import cholesky
-from svm_qp.base.threads import in_parallel
-from svm_qp.exact.loops import add_outer_products
+from svm_qp.base.row_loops import outer_products
 
 Solve = Callable[[Array, Array, float], tuple[Array, float, Array]]  # (drift, error, excess) -> (dw, db, δ)
 
@@ -28,31 +27,12 @@ def damped_cholesky(build: Callable[[], Array]) -> Array:
     raise FloatingPointError
 
 
-def _outer_products(X: Matrix, part: slice, factors: Array) -> Array:
-    """The upper triangle of Σ factor·zzᵀ, z = [x; 1], over some rows."""
-    width = X.shape[1]
-    matrix = np.zeros((width + 1, width + 1))
-    if is_sparse(X):
-        add_outer_products(X.data, X.indices.view(f"u{X.indices.itemsize}"), X.indptr[part.start :], factors, matrix)
-        return matrix
-    rows, roots = X[part], np.sqrt(factors)[:, None]
-    for span in spans(len(factors), max(1024, 2**15 // width)):
-        weighted = rows[span] * roots[span]
-        matrix[:width, :width] += weighted.T @ weighted
-    matrix[:width, width], matrix[width, width] = factors @ rows, factors.sum()
-    return matrix
-
-
 def normal_solver(X: Matrix, free: Array, stiffness: Array) -> Solve:
     """Solve for (dw, db) first. That system has the size of a row, however many rows are free."""
     width = X.shape[1]
-    rows = X if len(free) == X.shape[0] else X[free] if is_sparse(X) else X.take(free, axis=0)
+    rows = X if len(free) == X.shape[0] else take_rows(X, free)
     transposed = rows.T
-    work = stored(rows) ** 2 / len(free) / (1 if is_sparse(X) else 32)
-    halves = spans(len(free), -(-len(free) // (2 if work > 5e5 else 1)))
-    matrix, *others = in_parallel(lambda part: _outer_products(rows, part, stiffness[part]), halves)
-    for other in others:
-        matrix += other
+    matrix = outer_products(rows, stiffness)
     matrix.ravel()[: -1 : width + 2] += 1
     factor = damped_cholesky(matrix.copy)
     if (len(free) + width) * width <= 2**16 and (factor.diagonal() ** 2 < 1e-12 * matrix.diagonal()).any():

@@ -98,7 +98,7 @@ class Walker:
         """What `fit` gives at C. A short cut is judged as any answer is, and the general engine backs it."""
         problem = self.problem.with_C(C)
         found = self._short_cut(problem, watch)
-        if found is not None and _good_enough(found):
+        if found is not None and found.certificate.ok:
             proof = found.certificate
             self.last = replace(found, history=(Step(watch.elapsed, proof.primal, proof.dual),))
         else:
@@ -109,7 +109,7 @@ class Walker:
 
     def _short_cut(self, problem: Problem, watch: Watch) -> Solution | None:
         last, gram, tol = self.last, self.gram, self.effort.tol
-        if gram is not None and problem.rows is None:
+        if gram is not None:
             problem = replace(problem, tiles=gram)
         if last is not None and not at_bound(last).any():  # then it is the hard margin, optimal for every larger C
             return judge(problem, Claim(last.alpha, last.boundary.offset, last.boundary.w), tol, "fit", last.solver)
@@ -124,9 +124,3 @@ class Walker:
             if start is None or watch.expired():
                 raise
         return fit_problem(problem, self.effort, watch)
-
-
-def _good_enough(found: Solution) -> bool:
-    """A Gram matrix squares the features' range. Where that cost digits, the linear engine gets them back."""
-    proof = found.certificate
-    return proof.ok and (found.boundary.w is None or abs(proof.gap) < 1e-11)

@@ -15,7 +15,7 @@ from svm_qp.base.arrays import stored
 from svm_qp.base.problem import Problem
 from svm_qp.base.rows import Block, Rows, compact
 from svm_qp.base.watch import Watch
-from svm_qp.engines.linear import ROUGH, STRIDE
+from svm_qp.engines.linear import CLOSE, STRIDE, rows_in_doubt
 from svm_qp.engines.optimum import Effort, optimum
 from svm_qp.exact.reduction import Reduced, reduce_rows, thinned
 from svm_qp.programs import limits
@@ -69,10 +69,10 @@ def _by_reduction(
     rows: Rows, C: float, guess: Claim, keep: int, solve: Callable[[Block], Constrained], tol: float, slack: float = 0.0
 ) -> Constrained | None:
     """The unedited plane can be far off, and each round costs groups. So many rows take their guess from a sample."""
-    doubtful = int(2.5 * math.sqrt(STRIDE * (rows.width + 1) * rows.count))  # as in `fit_rows`
+    doubtful = rows_in_doubt(rows)
     if rows.count > 3 * doubtful:
         sample = thinned(rows, STRIDE)
-        rough = _by_reduction(sample, C, replace(guess, alpha=None), keep, solve, tol, ROUGH)
+        rough = _by_reduction(sample, C, replace(guess, alpha=None), keep, solve, tol, CLOSE)
         if rough is not None:
             guess = replace(rough.claim, alpha=None)
             keep = max(keep, doubtful)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from svm_qp.base.arrays import Array, Matrix, is_sparse, spans
-from svm_qp.exact.loops import add_outer_products
+from svm_qp.base.arrays import Array, Matrix
+from svm_qp.base.row_loops import outer_products
 from svm_qp.programs.edits.conic import Conic
 
 WIDEST = 3200  # of a dense core: a kernel's largest factor, and some variables more
@@ -76,14 +76,5 @@ def part(A: Matrix, rows: Array, columns: Array) -> Matrix:
 
 def gram(B: Matrix, factors: Array) -> Array:
     """Bᵀ·diag(factors)·B, dense, for factors >= 0."""
-    width = B.shape[1]
-    if is_sparse(B):
-        upper = np.zeros((width + 1, width + 1))
-        add_outer_products(B.data, B.indices.view(f"u{B.indices.itemsize}"), B.indptr, factors, upper)
-        upper = upper[:width, :width]
-        return upper + upper.T - np.diag(upper.diagonal())
-    total, roots = np.zeros((width, width)), np.sqrt(factors)[:, None]
-    for span in spans(len(factors), 2048):
-        weighted = B[span] * roots[span]
-        total += weighted.T @ weighted
-    return total
+    upper = outer_products(B, factors)[:-1, :-1]
+    return upper + upper.T - np.diag(upper.diagonal())

@@ -1,0 +1,114 @@
+"""The search on narrow rows: compiled Newton rounds, on ever fewer rows as the others settle at their bounds.
+
+It mostly ends on the optimum. Where rounding or overlapping classes stop it, the exact finish takes over.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from svm_qp.answer.judge import Claim, column_sizes, plane_noise
+from svm_qp.base.arrays import Array
+from svm_qp.base.rows import Block
+from svm_qp.base.watch import Watch
+from svm_qp.engines.awake import Awake
+from svm_qp.engines.steps import BETA, CUT_SHORT, EASE, ERROR, SETTLED, SINGULAR, UNSETTLED
+from svm_qp.exact.box import Box
+from svm_qp.exact.finish import box_of
+from svm_qp.exact.loops import Figures
+from svm_qp.exact.newton import AT_REST, SUSPECT, first_stiffness, lift_of, snap, stiffer, unrest_of
+
+ROUNDS = 80
+REACH = 2.0  # a row this many times the worst violation from the margin may yet reach it
+REVIEW = 4.0  # the sleeping rows are looked at once the rounds have cost this many passes over all rows
+FINE = 0.025  # a plane from other rows, or from another C, is off by at least this
+
+
+class Found(NamedTuple):
+    claim: Claim
+    exact: bool
+
+
+class _Pace(NamedTuple):
+    """The last round: its stiffness, the violation that it began with, and how it went."""
+
+    stiffness: float
+    violation: float = math.inf
+    ending: int = UNSETTLED
+    steps: int = 0
+
+
+@np.errstate(all="ignore")  # overflow ends the search, and the finish then starts afresh
+def search(block: Block, C: float, start: Claim | None, watch: Watch, enough: float = 0.0) -> Found:
+    """Go on to the optimum, or until no margin is off by more than `enough`."""
+    box, sizes = box_of(block, C), column_sizes(block.X)
+    awake = Awake(block.X, box)
+    plane, w, stiffness = awake.plane, awake.plane[:-1], _opening(awake, box, start, sizes)
+    pace = slept = _Pace(stiffness)  # `slept` and `doubt`, the violation, date from when rows were last put to sleep
+    expected, doubt, lift, exact, retried = math.inf, math.inf, 0.0, False, False
+    for _ in range(ROUNDS):
+        figures, noise = awake.measure(), plane_noise(sizes, w, plane[-1])
+        violation, length = figures.violation, float(w @ w)
+        misled, expected = violation > expected, math.inf  # whether the plane has run over a sleeping row
+        if misled and violation > 10 * doubt:
+            awake.go_back()
+            pace = slept
+            continue
+        floor = 1000 if violation > pace.violation / 4 else 1 if lift else 4
+        done = pace.ending == SETTLED and violation <= floor * noise
+        over = done or (pace.steps and violation < enough) or pace.ending == SINGULAR or watch.expired()
+        over = over or not math.isfinite(violation + length) or (math.isinf(C) and figures.mass > SUSPECT * length)
+        if not awake.is_all and (over or pace.ending == CUT_SHORT or (awake.debt > REVIEW and violation > 1e-6)):
+            awake.wake()
+            expected = 3 * max(violation, pace.violation / 10) + 64 * noise
+            continue
+        if awake.is_all:
+            watch.record(length / 2 + figures.loss, (figures.mass - length / 2) * done)
+        if done and not lift and (lift := lift_of(figures, noise, watch.tol)):
+            awake.aim_at(box.target + lift * box.y)
+        elif over:
+            exact = done and _is_exact(awake, box, figures, noise, 1e-10 if retried else 1e-8)
+            if exact or not done or retried:
+                break
+            retried = True  # Σβz is fresh now, and one more round mostly mends the rest
+        stiffness = pace.stiffness or first_stiffness(figures.force, violation)
+        if misled or pace.ending == CUT_SHORT:
+            awake.follow_errors(stiffness)
+        elif pace.steps and violation > max(pace.violation / 1000, 64 * noise):
+            stiffness = stiffer(stiffness, pace.ending == SETTLED, pace.steps, figures.force, noise)
+        if (pace.steps or not pace.stiffness) and pace.ending != CUT_SHORT:
+            slept, doubt = (pace, violation) if awake.is_all else (slept, doubt)
+            awake.sleep(REACH * violation)
+        pace = _Pace(stiffness, violation, *awake.run(stiffness, noise))
+        if violation < 1e-4:  # the steps' running errors are no longer accurate enough
+            awake.refresh()
+    return Found(Claim(np.abs(awake.beta()), float(plane[-1]), w.copy()), exact)
+
+
+def _opening(awake: Awake, box: Box, start: Claim | None, sizes: Array) -> float:
+    """Set the start, and give the stiffness for it: 0 where its multipliers are to decide."""
+    table = awake.all.table
+    widest = float(((box.high - box.low) / table[EASE]).max())
+    if start is None:
+        return min(widest / 2, 100 / (float(sizes @ sizes) or 1.0))
+    awake.plane[:-1], awake.plane[-1], stiffness = start.w, start.b, 0.0
+    awake.refresh()
+    if start.alpha is None or not start.alpha.any():
+        # A corner for the tenth of the rows that are nearest. Where the classes are far apart no α exceeds ‖w‖².
+        rank = len(box.y) // 10
+        corner = min(max(float(np.partition(np.abs(table[ERROR]), rank)[rank]), FINE), 1.0)
+        stiffness = min(widest, 10 * float(start.w @ start.w) or 1.0) / corner
+    table[BETA] = box.clip(awake.implied(stiffness) if stiffness else start.alpha * box.y)
+    awake.total()
+    return stiffness
+
+
+def _is_exact(awake: Awake, box: Box, figures: Figures, noise: float, rounding: float) -> bool:
+    """Whether the exact finish would leave the point as it is, once β within `rounding` of a bound is put on it."""
+    if not snap(awake.beta(), box, (awake.all.side == 0).nonzero()[0], rounding):
+        figures = awake.measure()
+    total = awake.total()
+    drift = total[:-1] - awake.plane[:-1]
+    at_rest = unrest_of(float(drift @ drift), float(total[-1]), figures.mass) <= AT_REST
+    return at_rest and figures.violation <= 32 * noise
