@@ -83,15 +83,14 @@ def test_ctrl_c_inside_a_solver_is_not_taken_for_its_failure():
         from svm_qp.programs import solvers
         from svm_qp.programs.definition import Program
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        def endless(solver, *_):
+        def endless(solver):
             subprocess.Popen(f"sleep 0.5; kill -INT {os.getpid()}", shell=True)
             return {"eps_abs": 1e-300, "eps_rel": 0, "max_iter" if solver == "osqp" else "max_iters": 10**9}
-        solvers._options = endless
         Z, w = np.random.default_rng(0).normal(size=(50, 5)), cp.Variable(5)
         program = Program(cp.Minimize(cp.sum_squares(w) + cp.sum(cp.pos(1 - Z @ w))), {}, {"w": w})
         for name in "osqp", "scs":
             try:
-                solvers.run_program(program, name, 1000, patient=True)
+                solvers.run_program(program, name, endless(name), False)
             except KeyboardInterrupt:
                 print("stopped", name)
     """)

@@ -9,7 +9,6 @@ import numpy as np
 from svm_qp.answer.judge import Claim
 from svm_qp.answer.solution import Solution
 from svm_qp.base.arrays import Array
-from svm_qp.base.copies import first_copies
 from svm_qp.base.problem import Problem
 from svm_qp.base.tiles import StoredTiles
 from svm_qp.base.watch import Watch
@@ -17,6 +16,7 @@ from svm_qp.engines.decomposition import Goal, search
 from svm_qp.exact.box import Box, Overlap
 from svm_qp.exact.finish import finish_near_margin
 from svm_qp.exact.groups import density
+from svm_qp.exact.overlap import find_copies
 
 HANDOVER = 1e-4  # the conflict at which the active set is nearly right, and a factorisation is worth its cost
 LOOSE = 1e-6  # a gap this wide is within reach of the search alone
@@ -73,16 +73,11 @@ def search_margins(problem: Problem, alpha: Array, gap: float, budget: float, wa
 
 def _merge_copies(problem: Problem) -> tuple[Problem, Array]:
     """The problem with each row's weight moved to one leader among its copies, and each row's leader."""
-    count, hard = len(problem.y), math.isinf(problem.C)
+    count = len(problem.y)
     rows = np.arange(count)
-    if isinstance(problem.tiles, StoredTiles) or (count < 1000 and not hard):
+    if isinstance(problem.tiles, StoredTiles) or (count < 1000 and math.isfinite(problem.C)):
         return problem, rows
-    live = np.flatnonzero(problem.weights)
-    first = rows.copy()
-    first[live] = live[first_copies(problem.X if len(live) == count else problem.X[live])]
-    disputed = np.flatnonzero(problem.y != problem.y[first])
-    if hard and len(disputed):
-        raise Overlap(np.isin(rows, [disputed[0], first[disputed[0]]]) * 1.0)
+    first, disputed = find_copies(problem)
     rival = np.zeros(count, np.intp)  # copies with the other label have a leader of their own
     rival[first[disputed]] = disputed
     first[disputed] = rival[first[disputed]]

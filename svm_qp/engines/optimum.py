@@ -20,7 +20,7 @@ from svm_qp.engines.subgradient import descend_subgradient
 from svm_qp.exact.box import Overlap
 from svm_qp.exact.digits import with_more_digits
 from svm_qp.exact.finish import better, finish_features
-from svm_qp.exact.overlap import holds_for_polynomial, not_separable
+from svm_qp.exact.overlap import find_copies, holds_for_polynomial, not_separable
 from svm_qp.exact.spaces import CACHE_BYTES
 from svm_qp.kernels import Linear, Polynomial
 
@@ -68,6 +68,8 @@ def _run(problem: Problem, effort: Effort, watch: Watch, start: Solution | None)
             problem, _warm_alpha(problem, start), tol, budgets, watch, partial(assess, solver="smo")
         )
         return with_more_digits(problem, solution, watch)
+    if isinstance(problem.kernel, Polynomial) and math.isinf(problem.C):
+        find_copies(problem)  # rounded features can offer a false proof before this true one is found
     if effort.method == "smo":
         block = rows.gather()
         products = replace(problem, rows=None, tiles=Linear().tiles(block.X, block.X))

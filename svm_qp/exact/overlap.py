@@ -1,13 +1,16 @@
 """Proofs that two classes cannot be separated: weights that give one point in both hulls."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from svm_qp.base.arrays import ROUNDOFF, Array, Matrix, dense, is_sparse
+from svm_qp.base.copies import first_copies
 from svm_qp.base.definite import gram_factor
 from svm_qp.base.errors import NotSeparableError
 from svm_qp.base.problem import Problem
+from svm_qp.exact.box import Overlap
 from svm_qp.kernels import RBF, Linear, Polynomial, RationalQuadratic
 
 SUSPECTS = 3000
@@ -102,6 +105,16 @@ def overlap_of_products(problem: Problem, members: Array, alpha: Array) -> Array
     if weights is None or not _coincide(gram, weights * y[rows]):
         return None
     return _on_all_rows(len(y), rows, weights)
+
+
+def find_copies(problem: Problem) -> tuple[Array, Array]:
+    """Each row's first copy, and the rows whose label differs from it. Under a hard margin one of those is a proof."""
+    first, live = np.arange(len(problem.y)), np.flatnonzero(problem.weights)
+    first[live] = live[first_copies(problem.X if len(live) == len(first) else problem.X[live])]
+    disputed = np.flatnonzero(problem.y != problem.y[first])
+    if len(disputed) and math.isinf(problem.C):
+        raise Overlap(_on_all_rows(len(first), np.array([disputed[0], first[disputed[0]]]), np.ones(2)))
+    return first, disputed
 
 
 def holds_for_polynomial(problem: Problem, weights: Array) -> bool:

@@ -81,6 +81,8 @@ def _trials(definition: Definition, data: Data, guide: Solution, solver: str) ->
         yield _Trial(last, replace(frame, scale=scale), patient, cancels)
     for scale in scales[:2] if last == "clarabel" else ():
         yield _Trial(last, replace(frame, scale=scale), patient | FINE, cancels)
+    for factor in (3, 1 / 3, 10, 1 / 10) if cancels else ():  # how near a solver gets is then a matter of rounding
+        yield _Trial(last, replace(frame, scale=factor * scales[0]), patient, cancels)
 
 
 def _attempt(definition: Definition, data: Data, trial: _Trial, verbose: bool) -> Attempt | None:
