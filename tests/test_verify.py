@@ -113,6 +113,19 @@ def test_a_thin_margin_does_not_hide_a_broken_dual(monkeypatch):
     assert {failure.split(":")[0] for failure in report.failures} & set(HARD) == {"dual", "convex_hull", "dual_qp"}
 
 
+def flipped_balance(build, data):
+    program = build(data)
+    return program._replace(constraints={**program.constraints, "balance": -program.constraints["balance"].expr == 0})
+
+
+@pytest.mark.parametrize("C", [100, math.inf])
+def test_what_a_thin_margin_is_spared_does_not_mend_a_wrong_P_or_b(C, monkeypatch):
+    break_formulation("dual", flipped_balance, monkeypatch)
+    break_formulation("dual_qp", lambda build, data: build(replace(data, X=data.X * 2)), monkeypatch)
+    report = svm_qp.verify(*load_breast_cancer(return_X_y=True), C=C)
+    assert {failure.split(":")[0] for failure in report.failures} & {*SOFT, *HARD} == {"dual", "dual_qp"}
+
+
 def test_a_skipped_row_says_why():
     report = svm_qp.verify(*sample(math.inf), C=math.inf, solver="osqp")
     assert report.ok, report

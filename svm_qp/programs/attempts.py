@@ -15,7 +15,7 @@ from svm_qp.programs.conditioning import Frame, natural_frame
 from svm_qp.programs.definition import Answer, Data, Definition, Result
 from svm_qp.programs.raw import GOOD, RAW_TOL, judge_raw, with_margin_plane
 from svm_qp.programs.solvers import CVXPY, FINE, Options, hasty_solver, run_program, settings
-from svm_qp.programs.standard_form import with_square
+from svm_qp.programs.standard_form import factored
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ def _attempt(definition: Definition, data: Data, trial: _Trial, verbose: bool) -
     with CVXPY:
         program = definition.build(framed)
         if trial.cancels and definition.needs_gram:
-            program = with_square(program, program, framed.Z.T @ program.variables["z"])
+            program = factored(program, framed.Z)
         result = run_program(program, trial.solver, trial.settings, verbose)
     if result is None:
         return None

@@ -31,10 +31,13 @@ def with_margin_plane(data: Data, answer: Answer) -> Answer:
     """A dual's answer, with the plane nearest Σαyx that has its free rows on the margin. α stays as it is.
 
     Where Σαyx is a small difference of huge terms, no α in float64 gives a feasible plane. Any plane bounds the
-    optimum, and the certificate still compares this one with Σαyx.
+    optimum, and the certificate still compares this one with Σαyx. Nothing would compare its b with the solver's, so
+    that may move only as far as w may.
     """
     room = np.minimum(answer.alpha, data.upper - answer.alpha)
     X, y, _ = data.block.take(np.flatnonzero(room > 1e-7 * np.minimum(data.upper, answer.alpha.max())))
     length = float(np.linalg.norm(answer.w))  # a move of b by 1 counts as much as one of w by its own length
     move = np.linalg.lstsq(np.column_stack([dense(X) * length, np.ones(len(y))]), y - X @ answer.w - answer.b)[0]
+    if abs(move[-1]) > RAW_TOL**0.5 * (1 + abs(answer.b)):
+        return answer
     return answer._replace(w=answer.w + length * move[:-1], b=answer.b + float(move[-1]))

@@ -8,7 +8,7 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from svm_qp.base.arrays import Array, Matrix, is_sparse
+from svm_qp.base.arrays import Array, Matrix, dense, is_sparse
 from svm_qp.programs.definition import Program
 
 
@@ -34,12 +34,25 @@ class StandardForm:
         return {name: z[block.start if name == "b" else block] for name, block in self.columns.items()}
 
 
+def _square(dual: Program) -> Any:
+    """A dual's αᵀYKYα: the deepest first term of its objective that is still not affine."""
+    square = dual.objective
+    while not square.args[0].is_affine():
+        square = square.args[0]
+    return square
+
+
 def with_square(program: Program, dual: Program, w: Any) -> Program:
     """`program` with ‖w‖² for the αᵀYKYα that it has from `dual`. Forming YKY squares the features' range."""
-    square = dual.objective
-    while not square.args[0].is_affine():  # the deepest first term that is still not affine
-        square = square.args[0]
-    return program._replace(objective=program.objective.tree_copy({id(square): cp.sum_squares(w)}))
+    return program._replace(objective=program.objective.tree_copy({id(_square(dual)): cp.sum_squares(w)}))
+
+
+def factored(dual: Program, Z: Matrix) -> Program:
+    """The same program with ‖Zᵀz‖² for zᵀPz. A P that is not ZZᵀ stays, or a wrong program would be mended here."""
+    z, P = _square(dual).args
+    gram = dense(Z @ Z.T)
+    is_gram = np.abs(gram - P.value).max() <= 1e-14 * gram.max()
+    return with_square(dual, dual, Z.T @ z) if is_gram else dual
 
 
 def by_columns(X: Matrix, signs: Array, height: int) -> Matrix:

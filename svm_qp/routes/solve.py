@@ -22,7 +22,8 @@ def solve(
 
     `parameters` are the formulation's own: `C`, `kernel`, `sample_weight`, and `mu` or `nu` for "convex_hull".
     `solver` is any that cvxpy has installed, and is never swapped; "auto" tries OSQP (ECOS or SCS for the cone
-    program) and then Clarabel. `reduce=False` gives the solver every row, and `verbose=True` shows its log.
+    program, SCS for a very wide hard margin) and then Clarabel. `reduce=False` gives the solver every row, and
+    `verbose=True` shows its log.
 
     >>> solution = solve("dual", [[3, 3], [4, 3], [1, 1]], [1, 1, -1], C=10)
     >>> solution.w.round(9), solution.certificate.ok
