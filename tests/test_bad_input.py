@@ -116,3 +116,11 @@ def test_rows_to_predict(kernel):
     with pytest.raises(ValueError, match="NaN.*row 5"):
         solution.predict(changed(X, (5, 2), np.nan))
     assert solution.predict(X[:0]).shape == (0,)
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_prediction_names_a_bad_entry_even_where_w_is_zero(form, value):
+    solution = svm_qp.fit([[0, 0], [2, 0]], [0, 1])
+    with pytest.raises(ValueError, match="row 1, column 1"):
+        solution.predict(form([[1, 1], [1, value]]))

@@ -7,7 +7,7 @@ import numpy as np
 
 from svm_qp.answer.scaling import Scaling
 from svm_qp.base.arrays import Array, is_lazy, is_sparse, shifted, spans
-from svm_qp.base.checks import check_matrix
+from svm_qp.base.checks import as_matrix, check_matrix
 from svm_qp.base.precise import PreciseTiles
 from svm_qp.base.threads import in_parallel
 from svm_qp.kernels import Function, Kernel, Linear, Polynomial, Precomputed, check_objects
@@ -58,30 +58,43 @@ class Boundary:
             )
 
     def _evaluate(self, X: Any, first_row: int = 0) -> Array:
-        X = check_objects(X) if isinstance(self.kernel, Function) else check_matrix(X, first_row=first_row)
+        if not isinstance(self.kernel, Linear):
+            is_function = isinstance(self.kernel, Function)
+            return self._in_parts(check_objects(X) if is_function else check_matrix(X, first_row=first_row))
+        with np.errstate(all="ignore"):
+            values = self._in_parts(as_matrix(X, first_row=first_row))
+            if not np.abs(values).max(initial=0) < 1e50:  # a bad entry shows in its row's value, which spares a pass
+                check_matrix(X, first_row=first_row)
+        return values
+
+    def _in_parts(self, X: Any) -> Array:
         self._check_width(X)
-        step, few = 2**14, True
-        if is_sparse(X) and isinstance(self.kernel, Linear) and self.origin is None:
-            step = max(1, X.shape[0])  # slicing sparse rows would copy them
-        if self.w is None:
-            step = max(256, 2**24 // max(X.shape[-1] if X.ndim > 1 else 1, 64))
-            if few := self.vectors.shape[0] <= 128 and X.ndim == 2:  # preparing the rows then costs the most
-                step = max(256, 2**18 // X.shape[1])
-            if isinstance(self.kernel, Function) or self.precise:
-                few, step = False, max(1, 2**22 // max(1, self.vectors.shape[0]))
+        step, threaded = self._part(X)
         if self.scaling is not None and self.scaling.mean.any():  # centring makes sparse rows dense
             step = min(step, max(1, 2**22 // X.shape[1]))
         parts = spans(X.shape[0], step)
         if len(parts) == 1:
             return self._scores(X) + self.offset
-        run = in_parallel if few else map
+        run = in_parallel if threaded else map
         return np.concatenate([np.empty(0), *run(lambda part: self._scores(X[part]), parts)]) + self.offset
+
+    def _part(self, X: Any) -> tuple[int, bool]:
+        """How many rows to take at a time, and whether to share the parts among threads, which tiles do themselves."""
+        if self.w is not None:
+            whole = is_sparse(X) and isinstance(self.kernel, Linear) and self.origin is None  # slices would be copies
+            return max(1, X.shape[0]) if whole else 2**14, True
+        if isinstance(self.kernel, Function) or self.precise:
+            return max(1, 2**22 // max(1, self.vectors.shape[0])), False
+        if self.vectors.shape[0] <= 128:  # preparing the rows then costs the most
+            return max(256, 2**18 // X.shape[1]), True
+        return max(256, 2**24 // max(X.shape[1], 64)), False
 
     def _scores(self, X: Any) -> Array:
         X = X if self.scaling is None else self.scaling(X)
         if self.w is not None:
             features = self.kernel.features(X) if isinstance(self.kernel, Polynomial) else X
-            return np.asarray(shifted(features, self.origin) @ self.w)
+            with np.errstate(all="ignore"):  # each thread has its own setting
+                return np.asarray(shifted(features, self.origin) @ self.w)
         assert self.coefficients is not None
         if not len(self.coefficients):
             return np.zeros(X.shape[0])

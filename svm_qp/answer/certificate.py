@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svm_qp.answer.frozen import FrozenDict
+from svm_qp.answer.frozen import frozen
 from svm_qp.base.arrays import Array
 from svm_qp.base.rows import upper_bounds
 
@@ -28,7 +28,7 @@ class Certificate:
     rounding: float = 0.0
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "residuals", FrozenDict(self.residuals))
+        object.__setattr__(self, "residuals", frozen(self.residuals))
 
     @property
     def violated(self) -> tuple[str, ...]:

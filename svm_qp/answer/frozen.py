@@ -19,3 +19,10 @@ class FrozenDict(dict[str, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FrozenDict, (dict(self),)
+
+
+EMPTY = FrozenDict()
+
+
+def frozen(values: Mapping[str, Any]) -> FrozenDict:
+    return values if isinstance(values, FrozenDict) else FrozenDict(values) if values else EMPTY

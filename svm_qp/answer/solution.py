@@ -12,7 +12,7 @@ import numpy as np
 from svm_qp.answer import summary, uniqueness
 from svm_qp.answer.boundary import Boundary
 from svm_qp.answer.certificate import Certificate
-from svm_qp.answer.frozen import FrozenDict
+from svm_qp.answer.frozen import frozen
 from svm_qp.answer.table import row_table
 from svm_qp.answer.training import in_model_units, training_rows
 from svm_qp.base.arrays import Array, is_lazy, read_only
@@ -69,8 +69,7 @@ class Solution:
             state["alpha"] = in_chunks(self.alpha, self.y.chunks[0])  # type: ignore[attr-defined]
         for owner in (state, vars(self.boundary)):
             owner.update({name: read_only(value) for name, value in owner.items() if isinstance(value, np.ndarray)})
-        state.update(variables=FrozenDict(self.variables), multipliers=FrozenDict(self.multipliers))
-        state.update(source=FrozenDict(self.source))
+        state.update({name: frozen(state[name]) for name in ("variables", "multipliers", "source")})
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Unpickle through the constructor, which makes the arrays read-only again."""
@@ -171,10 +170,10 @@ class Solution:
 
     def predict(self, X: Any) -> Array:
         """The class of each row; f(x) >= 0 is `classes[1]`."""
-        positions: Any = (self.decision_function(X) >= 0).astype(np.intp)
-        if is_lazy(positions):
-            return positions.map_blocks(self.classes.take, meta=self.classes[:0])
-        return self.classes[positions]
+        positive: Any = self.decision_function(X) >= 0
+        if is_lazy(positive):
+            return positive.map_blocks(self.classes.take, meta=self.classes[:0])
+        return self.classes.take(positive)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole solution to one file, which `svm_qp.load` reads."""

@@ -63,9 +63,9 @@ def spans(length: int, step: int) -> list[slice]:
 
 
 def spread_sample(X: Matrix, size: int) -> Matrix:
-    """Between `size` and twice as many rows, evenly spaced, or all if there are fewer."""
+    """Between `size` and twice as many rows, evenly spaced, or all if choosing would cost more than it saves."""
     step = X.shape[0] // size
-    return X if step < 2 else X[np.arange(0, X.shape[0], step)]
+    return X if step < 2 or (is_sparse(X) and X.nnz < 2**12) else X[np.arange(0, X.shape[0], step)]
 
 
 def far_origin(X: Matrix) -> Array | None:
@@ -94,5 +94,5 @@ def read_only(value: Any) -> Any:
     """A view that cannot be written through, if the value is a NumPy array."""
     if isinstance(value, np.ndarray) and value.flags.writeable:
         value = value.view()
-        value.flags.writeable = False
+        value.setflags(write=False)
     return value

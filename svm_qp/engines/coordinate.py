@@ -11,8 +11,9 @@ from svm_qp.exact.finish import box_of
 from svm_qp.exact.spaces import WIDEST_NORMAL
 
 CONVERGED = 1e-9
+NEAR = 0.01  # a violation from which the active set is nearly right
 PULL = 0.05  # the penalty on Σβ, beside a row's own curvature
-OVERSHOOT = 1.7  # over-relaxation, which about halves the sweeps on text
+OVERSHOOT = 1.5  # over-relaxation, which about halves the sweeps on text
 
 
 def descend(block: Block, C: float, start: Claim | None, watch: Watch) -> tuple[Claim, float]:
@@ -29,11 +30,12 @@ def descend(block: Block, C: float, start: Claim | None, watch: Watch) -> tuple[
     state = np.array([0.0 if start is None else start.b, np.inf, len(y)])
     order = np.arange(len(y))
     whole = stored(X) + 16 * len(y)
-    for spent in range(8, 4000, 8):  # in units of one sweep over every row
-        _sweeps(*arrays, y, box.low, box.high, norms, pull, 8.0 * whole, beta, w, order, state)
+    for spent in range(4, 4000, 4):  # in units of one sweep over every row
+        _sweeps(*arrays, y, box.low, box.high, norms, pull, 4.0 * whole, beta, w, order, state)
         free = np.count_nonzero((beta > box.low) & (beta < box.high))
-        worth = min(int(free), X.shape[1]) ** 3 * (0.1 if X.shape[1] <= WIDEST_NORMAL else 0.5)
-        hopeful = spent < 64 and 1e-4 < state[1] < 0.5  # with few free rows, b takes some sweeps to balance the classes
+        worth = min(int(free), X.shape[1]) ** 3 * (0.05 if X.shape[1] <= WIDEST_NORMAL else 0.5)
+        # Sweeps that are getting near go on. With few free rows, b also takes some to balance the classes.
+        hopeful = spent < 64 and NEAR * min(1, free / 100) < state[1] < max(0.5, 30 / spent)
         if state[1] <= CONVERGED or (spent * whole > worth and not hopeful) or watch.expired():
             break
     return Claim(np.abs(beta), float(state[0]), w), float(state[1])

@@ -46,7 +46,7 @@ def search(block: Block, C: float, start: Claim | None, watch: Watch, enough: fl
     awake = Awake(block.X, box)
     plane, w, stiffness = awake.plane, awake.plane[:-1], _opening(awake, box, start, sizes)
     pace = slept = _Pace(stiffness)  # `slept` and `doubt`, the violation, date from when rows were last put to sleep
-    expected, doubt, lift, exact, retried = math.inf, math.inf, 0.0, False, False
+    expected, doubt, lift, exact, roundings = math.inf, math.inf, 0.0, False, [1e-12, 1e-11, 1e-9]
     for _ in range(ROUNDS):
         figures, noise = awake.measure(), plane_noise(sizes, w, plane[-1])
         violation, length = figures.violation, float(w @ w)
@@ -68,10 +68,9 @@ def search(block: Block, C: float, start: Claim | None, watch: Watch, enough: fl
         if done and not lift and (lift := lift_of(figures, noise, watch.tol)):
             awake.aim_at(box.target + lift * box.y)
         elif over:
-            exact = done and _is_exact(awake, box, figures, noise, 1e-10 if retried else 1e-8)
-            if exact or not done or retried:
+            exact = done and _is_exact(awake, box, figures, noise, roundings.pop())
+            if exact or not done or not roundings:  # else a further round mostly mends what the check has changed
                 break
-            retried = True  # Σβz is fresh now, and one more round mostly mends the rest
         stiffness = pace.stiffness or first_stiffness(figures.force, violation)
         if misled or pace.ending == CUT_SHORT:
             awake.follow_errors(stiffness)
@@ -92,15 +91,20 @@ def _opening(awake: Awake, box: Box, start: Claim | None, sizes: Array) -> float
     widest = float(((box.high - box.low) / table[EASE]).max())
     if start is None:
         return min(widest / 2, 100 / (float(sizes @ sizes) or 1.0))
-    awake.plane[:-1], awake.plane[-1], stiffness = start.w, start.b, 0.0
+    awake.plane[:-1], awake.plane[-1], length = start.w, start.b, float(start.w @ start.w)
     awake.refresh()
-    if start.alpha is None or not start.alpha.any():
-        # A corner for the tenth of the rows that are nearest. Where the classes are far apart no α exceeds ‖w‖².
-        rank = len(box.y) // 10
-        corner = min(max(float(np.partition(np.abs(table[ERROR]), rank)[rank]), FINE), 1.0)
-        stiffness = min(widest, 10 * float(start.w @ start.w) or 1.0) / corner
-    table[BETA] = box.clip(awake.implied(stiffness) if stiffness else start.alpha * box.y)
-    awake.total()
+    if start.alpha is not None and start.alpha.any():
+        table[BETA] = box.clip(start.alpha * box.y)
+        drift = awake.total()[:-1] - start.w
+        if drift @ drift <= 1e-6 * length:  # else they are from another C, and would pass for nearly right
+            return 0.0
+    # A corner for the tenth of the rows that are nearest. Where the classes are far apart no α exceeds ‖w‖².
+    rank = len(box.y) // 10
+    corner = min(max(float(np.partition(np.abs(table[ERROR]), rank)[rank]), FINE), 1.0)
+    stiffness = min(widest, 10 * length or 1.0) / corner
+    if not table[BETA].any():
+        table[BETA] = box.clip(awake.implied(stiffness))
+        awake.total()
     return stiffness
 
 

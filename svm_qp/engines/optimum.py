@@ -125,6 +125,5 @@ def _warm_plane(problem: Problem, start: Solution | None) -> Claim | None:
     plane = start.boundary
     move = shifted(np.zeros((1, rows.width)) if rows.origin is None else rows.origin[None], plane.origin)[0]
     same_rows = isinstance(problem.y, np.ndarray) and len(start.alpha) == rows.count
-    # Under another C the old α would pass for nearly right, and the search would start far too stiff.
-    alpha = _warm_alpha(problem, start) if same_rows and start.C == problem.C else None
+    alpha = _warm_alpha(problem, start) if same_rows else None
     return Claim(alpha, plane.offset + float(move @ plane.w), plane.w)

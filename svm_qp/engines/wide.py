@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from svm_qp.answer.judge import Claim
-from svm_qp.base.arrays import dense, stored
+from svm_qp.base.arrays import dense, is_sparse, stored
 from svm_qp.base.kept import FeatureTiles, Gram, KeptTiles
 from svm_qp.base.rows import Block
 from svm_qp.base.tiles import StoredTiles
@@ -19,6 +19,7 @@ from svm_qp.exact.newton import snap
 from svm_qp.exact.spaces import NARROW, WIDEST_NORMAL
 
 FEW = 600  # rows whose Gram matrix is worth having whole
+TALL = 25  # rows per feature, from which Newton steps beat SMO
 NEAR = 0.05  # a violation from which pivots are few
 SOFT = 128  # C·‖x‖², with which the steps of SMO grow, up to which it beats Newton steps
 EXACT = 1e-11
@@ -27,7 +28,7 @@ EXACT = 1e-11
 def suits(block: Block) -> bool:
     """Whether the rows are too wide, or too few, for the search on narrow ones."""
     count, width = block.X.shape
-    return width > 1000 or (width > NARROW and count < 25 * width) or 40 < width > count
+    return width > 1000 or (width > NARROW and (count < TALL * width or is_sparse(block.X))) or 40 < width > count
 
 
 def search(block: Block, C: float, start: Claim | None, watch: Watch, slack: float) -> Found | None:
@@ -42,13 +43,29 @@ def search(block: Block, C: float, start: Claim | None, watch: Watch, slack: flo
     guess, violation = descend(block, C, start, watch)
     state = State(np.arange(count), box, guess.alpha * y, y - X @ guess.w)
     if violation <= max(CONVERGED, slack) or width > WIDEST_NORMAL:
-        # A multiplier that is all but at its bound may belong there, and would pin a b that is not unique.
-        return Found(guess, violation <= CONVERGED and snap(state.beta, box, state.free().nonzero()[0], 1e-7))
+        # If all the free multipliers are all but at their bounds, they may be pinning a b that is not unique.
+        pinned = not snap(state.beta, box, state.free().nonzero()[0], 1e-7) and not state.free().any()
+        return Found(guess, violation <= CONVERGED and not pinned)
     gram, free = FeatureTiles(X), np.count_nonzero(state.free())
     soft = violation > NEAR and C * float(block.weights @ gram.lengths) < SOFT * count
-    if math.isfinite(C) and (soft or free < min(2 * width, ROOM)):
+    if math.isfinite(C) and (soft or free < min(2 * width, ROOM)) and (violation <= NEAR or count < TALL * width):
+        _balance(state, gram)
         return _by_pivots(block, gram, state, violation, watch)
     return Found(guess, False) if violation < 10 * NEAR or count < width else None
+
+
+def _balance(state: State, gram: Gram) -> None:
+    """Make Σβ zero, at the cost of the rows that gain least from their β."""
+    beta, excess = state.beta, float(state.beta.sum())
+    bounds = state.box.low if excess > 0 else state.box.high
+    rows = np.flatnonzero(beta != bounds)
+    rows = rows[np.argsort(state.votes[rows] * excess)]
+    rows = rows[: np.searchsorted(np.abs(np.cumsum(beta[rows] - bounds[rows])), abs(excess)) + 1]
+    before = beta[rows]
+    beta[rows[:-1]] = bounds[rows[:-1]]
+    beta[rows[-1:]] -= beta.sum()
+    beta[:] = state.box.clip(beta)
+    state.votes -= gram.product(rows, beta[rows] - before)
 
 
 def _by_pivots(block: Block, gram: Gram, state: State, violation: float, watch: Watch) -> Found | None:
