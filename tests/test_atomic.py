@@ -22,10 +22,19 @@ def test_a_link_is_followed_and_permissions_are_kept(tmp_path):
     real.chmod(0o600)
     link.symlink_to(real)
     with atomic_path(link) as temporary:
-        assert temporary.suffix == ".png"
+        assert temporary.suffix == ".png" and temporary.stat().st_mode & 0o077 == 0
         temporary.write_text("new")
     assert link.is_symlink() and real.read_text() == "new"
     assert real.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.skipif(os.name != "posix", reason="modes and long names")
+def test_a_new_file_has_the_usual_permissions_and_may_have_the_longest_name(tmp_path):
+    usual, path = tmp_path / "usual", tmp_path / ("a." + "b" * 253)
+    usual.touch()
+    with atomic_path(path) as temporary:
+        temporary.write_text("new")
+    assert path.stat().st_mode == usual.stat().st_mode and set(tmp_path.iterdir()) == {usual, path}
 
 
 @pytest.mark.skipif(os.name != "posix", reason="pipes")

@@ -5,29 +5,33 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A path to write to, which takes the place of `path` only if the block ends without an error.
 
-    It has the same name as `path`, for writers that go by the suffix. A symbolic link is followed, and a file that
-    is replaced keeps its permissions.
+    It has the suffix of `path`, for writers that go by that. A symbolic link is followed, and a file that is replaced
+    keeps its permissions.
     """
     target = check_writable(path)
     if _is_stream(target):
         yield target
         return
-    real = target.resolve()
-    with TemporaryDirectory(dir=real.parent, prefix=".svm_qp-") as folder:
-        temporary = Path(folder, target.name)
-        yield temporary
-        with temporary.open("r+b") as file:
-            os.fsync(file.fileno())
-        if real.exists():
+    real = _followed(target)
+    is_replaced = real.exists()
+    temporary = real.with_name(f".svm_qp-{os.urandom(8).hex()}{target.suffix[:16]}")
+    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if is_replaced else 0o666)
+    try:
+        with open(descriptor, "wb", buffering=0):
+            yield temporary
+            os.fsync(descriptor)
+        if is_replaced:
             shutil.copymode(real, temporary)
-        temporary.replace(real)
+        os.replace(temporary, real)
+    except BaseException:
+        temporary.unlink(missing_ok=True)
+        raise
 
 
 def check_writable(path: str | os.PathLike[str]) -> Path:
@@ -35,14 +39,18 @@ def check_writable(path: str | os.PathLike[str]) -> Path:
     target = Path(path).expanduser()
     if target.is_dir():
         raise ValueError(f"{path} is a folder. Give the name of a file.")
-    if not target.parent.is_dir():
-        raise ValueError(f"Cannot write {path}: the folder {target.parent} does not exist. Create it first.")
-    places = [target] if _is_stream(target) else [target, target.resolve().parent]
-    if any(place.exists() and not os.access(place, os.W_OK) for place in places):
+    folders = [] if _is_stream(target) else [_followed(target).parent]
+    if not all(map(Path.is_dir, folders)):
+        raise ValueError(f"Cannot write {path}: the folder {folders[0]} does not exist. Create it first.")
+    if any(not os.access(place, os.W_OK) and place.exists() for place in (target, *folders)):
         raise PermissionError(f"Cannot write {path}: it or its folder is read-only. Choose another place.")
     return target
 
 
+def _followed(path: Path) -> Path:
+    return path.resolve() if path.is_symlink() else path
+
+
 def _is_stream(path: Path) -> bool:
     """A pipe or a device must be written to, never replaced."""
-    return path.exists() and not path.is_file()
+    return not path.is_file() and path.exists()
