@@ -67,6 +67,21 @@ def test_predictions_are_identical(kernel, form, path):
     assert loaded.history[-1].primal == solution.objective
 
 
+@pytest.mark.parametrize("rows", [24, 600])
+def test_small_large_and_constant_arrays(rows, path):
+    arrays = {
+        "columns first": np.asfortranarray(np.arange(rows * 2.0).reshape(-1, 2)),
+        "big-endian": np.arange(rows, dtype=">i4"),
+        "repeated": np.broadcast_to(np.float32(0.1), rows),
+        "single": np.array(2.0),
+        "empty": np.zeros((0, 3)),
+        "records": np.ones(2, "i4,f8"),
+    }
+    loaded = round_trip(replace(svm_qp.fit(*blobs(rows, 3)), variables=arrays), path)
+    assert loaded.variables["columns first"].flags.f_contiguous
+    assert loaded.sample_weight.strides == loaded.variables["repeated"].strides == (0,)
+
+
 def test_every_part_is_kept(path):
     round_trip(svm_qp.fit(X @ X.T, y, kernel=kernels.Precomputed()), path)
     solution = svm_qp.solve("max_margin", blobs(24, 3, apart=5)[0] + 1e4, y)
@@ -139,8 +154,11 @@ def test_a_version_1_file_loads():
     assert solution.index.tolist() == list("abcd") and solution.certificate.ok
 
 
-def test_damage_never_gives_another_model(path):
-    whole, original = VERSION_1.read_bytes(), svm_qp.load(VERSION_1)
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_damage_never_gives_another_model(saved_again, path):
+    original = svm_qp.load(VERSION_1)
+    original.save(path)
+    whole = (path if saved_again else VERSION_1).read_bytes()
     for place in range(0, len(whole), 41):
         path.write_bytes(whole[:place])
         with pytest.raises(ValueError, match="truncated"):

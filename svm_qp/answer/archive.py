@@ -1,4 +1,4 @@
-"""Python values as JSON, with their arrays beside it in a zip file. Nothing here can run code from a file.
+"""Python values as JSON, with their large arrays beside it in a zip file. Nothing here can run code from a file.
 
 JSON's own values stand for themselves, and a list for a tuple. Anything else is `{kind: content}`.
 """
@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 from uuid import UUID
 from zipfile import ZipFile, ZipInfo
@@ -21,6 +22,8 @@ from scipy import sparse
 from svm_qp.answer import archive_pandas
 from svm_qp.answer.absent import Absent
 from svm_qp.base.arrays import is_lazy
+
+INLINE_BYTES = 2048  # below this, a member's two headers cost more than the array does as text
 
 _AS_TEXT: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
     "float": (float, str, float),  # inf and NaN, which JSON lacks
@@ -35,7 +38,7 @@ _AS_TEXT: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
 
 
 def pack(value: Any, archive: ZipFile) -> Any:
-    """The value as JSON. Its arrays are written to the archive."""
+    """The value as JSON. Its large arrays are written to the archive."""
     if isinstance(value, np.generic):
         value = value if value.dtype.kind in "mM" else value.item()
     if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
@@ -54,6 +57,9 @@ def pack(value: Any, archive: ZipFile) -> Any:
     if isinstance(value, np.generic):
         return {"scalar": _write_array(np.asarray(value), archive)}
     if isinstance(value, np.ndarray):
+        stored = value[:1] if value.strides == (0,) else value  # equal weights are one value, repeated
+        if stored.nbytes <= INLINE_BYTES and stored.flags.c_contiguous and value.dtype.kind != "V":
+            return {"inline": [value.dtype.str, value.shape, stored.tobytes().hex()]}
         return {"array": _write_array(value, archive)}
     if is_lazy(value) or isinstance(value, Absent):  # one value per row of data that no single machine holds
         return {"absent": [int(length) for length in value.shape]}
@@ -80,6 +86,9 @@ def unpack(value: Any, archive: ZipFile) -> Any:
     match kind, unpack(content, archive):
         case "array", name:
             return _read_array(name, archive)
+        case "inline", (dtype, shape, digits):
+            values = np.frombuffer(bytes.fromhex(digits), dtype)
+            return np.broadcast_to(values, shape) if len(values) == 1 < math.prod(shape) else values.reshape(shape)
         case "absent", shape:
             return Absent(shape)
         case "scalar", name:
@@ -114,7 +123,12 @@ def _write_array(values: Any, archive: ZipFile) -> str:
 def _read_array(name: str, archive: ZipFile) -> Any:
     """Read-only, on the member's own bytes. NumPy takes no objects from a buffer, so nothing is unpickled."""
     content = archive.read(name)  # which checks the CRC
-    file = io.BytesIO(content)
-    npy.read_magic(file)
-    shape, fortran, dtype = npy.read_array_header_1_0(file)
-    return np.frombuffer(content, dtype, offset=file.tell()).reshape(shape, order="F" if fortran else "C")
+    start = content.index(b"\n", npy.MAGIC_LEN + 2) + 1  # the header is a line, after two bytes for its length
+    shape, fortran, dtype = _parsed_header(content[npy.MAGIC_LEN : start])
+    return np.frombuffer(content, dtype, offset=start).reshape(shape, order="F" if fortran else "C")
+
+
+@lru_cache(maxsize=1)
+def _parsed_header(header: bytes) -> Any:
+    """The per-row arrays follow each other with one header, which takes longer to parse than they do to read."""
+    return npy.read_array_header_1_0(io.BytesIO(header))
