@@ -224,6 +224,28 @@ def check_objects(rows: Any) -> Any:
 
 Kernel: TypeAlias = Linear | Polynomial | RBF | RationalQuadratic | Precomputed | Function
 
+BY_NAME: dict[str, Any] = {
+    "linear": Linear,
+    "rbf": RBF,
+    "poly": Polynomial,
+    "polynomial": Polynomial,
+    "rational_quadratic": RationalQuadratic,
+    "precomputed": Precomputed,
+}
+
+
+def parameters_of(name: str) -> tuple[str, ...]:
+    return BY_NAME[name].__match_args__
+
+
+def named(name: str, **settings: Any) -> Kernel:
+    """The kernel of this name, with those of the settings that it has.
+
+    >>> named("rbf", degree=3, gamma=0.5)
+    RBF(gamma=0.5)
+    """
+    return BY_NAME[name](**{key: settings[key] for key in parameters_of(name) if key in settings})
+
 
 def check_kernel(kernel: Any) -> Kernel:
     """The kernel that an argument stands for: None is linear, and a function is wrapped."""

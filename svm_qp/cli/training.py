@@ -12,19 +12,13 @@ from svm_qp.answer.scaling import Scaling
 from svm_qp.answer.solution import Solution
 from svm_qp.base.arrays import Matrix
 from svm_qp.base.gamma import GAMMAS, named_gamma
+from svm_qp.cli.options import KERNELS
 from svm_qp.cli.output import warn
 from svm_qp.files.dataset import Dataset, Reading
 from svm_qp.files.labels import Classes, two_classes
 from svm_qp.files.reading import read_training
 from svm_qp.files.standardise import standardisation
 from svm_qp.files.wording import listed
-
-KERNELS: dict[str, tuple[type, tuple[str, ...]]] = {
-    "linear": (kernels.Linear, ()),
-    "rbf": (kernels.RBF, ("gamma", "sigma")),
-    "poly": (kernels.Polynomial, ("degree", "gamma", "coef0")),
-    "rational_quadratic": (kernels.RationalQuadratic, ("alpha", "length_scale")),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +56,9 @@ def reading_of(options: dict[str, Any]) -> Reading:
 
 def prepare(file: Path | None, options: dict[str, Any], hard: bool = False) -> Training:
     """With no file, the bundled data that suits a hard or a soft margin."""
-    name = {None: "linear", "polynomial": "poly"}.get(options["kernel"], options["kernel"])
-    for other, (_, parameters) in KERNELS.items():
-        for parameter in set(parameters) - set(KERNELS[name][1]):
+    name = options["kernel"] or "linear"
+    for other in KERNELS:
+        for parameter in set(kernels.parameters_of(other)) - set(kernels.parameters_of(name)):
             if options[parameter] is not None:
                 flag = parameter.replace("_", "-")
                 raise ValueError(f"The {name} kernel has no --{flag}. Leave it out, or use --kernel {other}.")
@@ -80,18 +74,20 @@ def prepare(file: Path | None, options: dict[str, Any], hard: bool = False) -> T
     warn(*data.notes)
     if len(classes.members[0]) > 1:
         warn(f"The negative class is {listed(classes.members[0])}.")
-    scaling = standardisation(data.X, needs_centring=name == "poly") if standardise else None
+    scaling = (
+        standardisation(data.X, needs_centring=kernels.BY_NAME[name] is kernels.Polynomial) if standardise else None
+    )
     X = data.X if scaling is None else scaling(data.X)
     penalty = {} if options["C"] is None else {"C": options["C"]}
     return Training(X, {**penalty, "kernel": _kernel(name, options, X)}, data, classes, scaling)
 
 
 def _kernel(name: str, options: dict[str, Any], X: Matrix) -> kernels.Kernel:
-    kind, parameters = KERNELS[name]
+    parameters = kernels.parameters_of(name)
     given = {parameter: options[parameter] for parameter in parameters if options[parameter] is not None}
     if "gamma" in given or ("gamma" in parameters and "sigma" not in given):
         given["gamma"] = _gamma(given.get("gamma", "scale"), X)
-    return kind(**given)
+    return kernels.named(name, **given)
 
 
 def _gamma(text: str, X: Matrix) -> float:

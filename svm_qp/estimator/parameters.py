@@ -12,7 +12,7 @@ from svm_qp.base.gamma import GAMMAS, named_gamma
 from svm_qp.base.problem import check_C
 from svm_qp.engines.optimum import Effort
 from svm_qp.exact.spaces import CACHE_BYTES
-from svm_qp.kernels import RBF, Function, Kernel, Linear, Polynomial, Precomputed, check_kernel
+from svm_qp.kernels import Function, Kernel, Precomputed, check_kernel, named
 
 KERNELS = ("linear", "poly", "rbf", "precomputed")
 SHAPES = ("ovr", "ovo")
@@ -71,9 +71,7 @@ def kernel_for(svc: Any, gamma: float) -> Kernel:
         raise ValueError("The sigmoid kernel is indefinite, so the problem is not convex. Use kernel='rbf' or 'poly'.")
     if name not in KERNELS:
         raise unknown("kernel", name, KERNELS)
-    if name == "poly":
-        return Polynomial(svc.degree, gamma, svc.coef0)
-    return RBF(gamma) if name == "rbf" else Linear() if name == "linear" else Precomputed()
+    return named(name, degree=svc.degree, gamma=gamma, coef0=svc.coef0)
 
 
 def fitted_kernel(svc: Any, X: Matrix, sample_weight: Array | None) -> Kernel:

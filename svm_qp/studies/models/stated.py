@@ -10,7 +10,7 @@ from svm_qp.answer.solution import Solution
 from svm_qp.base import checks
 from svm_qp.base.arrays import Array, dense, is_sparse
 from svm_qp.base.problem import Problem, check_problem
-from svm_qp.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, check_kernel
+from svm_qp.kernels import Kernel, check_kernel, named
 
 SAME = 1e-5  # a transformer's `transform` may round otherwise than its `fit_transform`, and in float32
 
@@ -60,12 +60,8 @@ class OtherData(ValueError):
 
 def named_kernel(name: str, degree: Any, gamma: Any, coef0: Any) -> Kernel:
     """The kernel that scikit-learn or LIBSVM means."""
-    if name in ("poly", "polynomial"):
-        return Polynomial(degree, gamma, coef0)
-    if name == "rbf":
-        return RBF(gamma)
-    if name in ("linear", "precomputed"):
-        return Linear() if name == "linear" else Precomputed()
+    if name in ("linear", "poly", "polynomial", "rbf", "precomputed"):
+        return named(name, degree=degree, gamma=gamma, coef0=coef0)
     raise ValueError(
         f"The {name} kernel is not positive semidefinite, so the problem is not convex and nothing bounds its "
         "optimum. Audit a model with a linear, polynomial, RBF or precomputed kernel."
