@@ -156,6 +156,8 @@ def test_labels_stay_text_in_a_spreadsheet_and_on_a_terminal():
         ("fit train.svm --kernel rbf --gamma big", 2, "scale or auto"),
         ("fit train.svm -o ./train.svm", 2, "destroy the input"),
         ("fit train.svm -o absent/model", 2, "does not exist"),
+        ("fit train.svm -o new.csv", 2, "End its name in .svmqp"),
+        ("predict train.svm new.csv -o -", 2, "standard output"),
         ("verify --label state", 2, "need a FILE"),
         ("predict train.csv train.csv", 2, "not a solution"),
         ("export table train.svm -o rows.xlsx", 2, ".csv or .tsv"),

@@ -80,7 +80,7 @@ def load(path: str | os.PathLike[str]) -> Solution:
     foreign = f"{path} is not a solution saved by svm_qp. Write one with Solution.save or `svm-qp fit`."
     with Path(path).expanduser().open("rb") as file:
         if not b"PK\x03\x04".startswith(file.read(4)):
-            raise ValueError(foreign + " A LIBSVM model file is read by svm_qp.audit.")
+            raise ValueError(foreign + " A LIBSVM model file is read by svm_qp.audit and `svm-qp inspect`.")
         try:
             with ZipFile(file) as archive:
                 header = _header(archive)

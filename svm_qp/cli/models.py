@@ -79,7 +79,7 @@ def predict(model: Path, file: Path, output: Path | None, scores: bool, as_json:
         warn(f"Accuracy {right / known:.2%} ({right:,} of {known:,}).")
     if data.labels is not None and known < len(f):
         lines = data.lines[truth == 0]
-        warn(f"{len(lines):,} rows have no label that the model knows, the first on line {lines[0]}.")
+        warn(f"Rows with no label that the model knows: {len(lines):,}, the first on line {lines[0]}.")
 
 
 @click.command(short_help="Show a model, or check it against its training file.")

@@ -11,6 +11,7 @@ Decorator = Callable[[Any], Any]
 EXISTING = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW = click.Path(dir_okay=False, path_type=Path)
 KERNELS = ("linear", "rbf", "poly", "polynomial", "rational_quadratic")
+NOT_MODELS = (".csv", ".tsv", ".libsvm", ".svmlight", ".gz", ".bz2", ".xz", ".json", ".xlsx")
 
 
 def _together(*decorators: Decorator) -> Decorator:
@@ -29,9 +30,16 @@ def _delimiter(_context: click.Context, _option: click.Parameter, text: str | No
     return character
 
 
+def _model_name(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+    """Such a name would mislead, and is more likely a data file that the model would destroy."""
+    if path is not None and path.suffix.lower() in NOT_MODELS:
+        raise click.BadParameter(f"a model is not a {path.suffix} file. End its name in .svmqp.")
+    return path
+
+
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 tol = click.option("--tol", type=float, default=1e-8, show_default=True, help="The relative gap to be proved.")
-save = click.option("-o", "--output", type=NEW, metavar="MODEL", help="Save the model here.")
+save = click.option("-o", "--output", type=NEW, metavar="MODEL", callback=_model_name, help="Save the model here.")
 penalty = click.option("-C", "-c", "C", type=float, help="With FILE: the penalty, which a LIBSVM model does not state.")
 
 program = _together(

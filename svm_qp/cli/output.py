@@ -79,6 +79,8 @@ def check_output(output: Path | None, inputs: Iterable[Path | None]) -> None:
 
     if output is None:
         return
+    if str(output) == "-":
+        raise ValueError("-o takes the name of a file, and - does not stand for standard output. Give a name.")
     check_writable(output)
     if output.is_file() and any(path and output.samefile(path) for path in inputs):
         raise ValueError(f"Writing {output} would destroy the input. Choose another name.")
