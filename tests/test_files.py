@@ -53,6 +53,8 @@ FORMS = {
     "time as a title": lambda t: "Run 12:30\n" + t,
     "padded title": lambda t: "Sonar,,\n,,\n" + t,
     "comments": lambda t: "# from the lab\n" + t + "# the end\n",
+    "comments with delimiters": lambda t: '# lab 3, 2024, "a, b\n' + t + '# 9,9,rock\n## rows: 4, "all\n',
+    "aligned with comments": lambda t: ("# from the old lab\n" + t + "# 9,9,rock\n#\n").replace(",", " "),
     "spaces": lambda t: each_line(' {} , "{}" ,{} ', t),
     "empty rows": lambda t: "\n" + t.replace("\n", "\n \n,,\n"),
     "trailing delimiter": lambda t: t.replace("\n", ",\n"),
@@ -94,6 +96,10 @@ def test_every_form_of_a_table_gives_the_same_rows(copies, form, header, write):
         (CSV.replace("rock", "a"), {"positive": ("a",)}),
         (CSV.replace("rock", "z\u00e9", 1).replace("rock", "ze\u0301"), {}),
         (CSV.encode("utf-16"), {"encoding": "utf-16"}),
+        (("\ufeff" + BODY).encode("utf-16-le"), {"encoding": "utf-16-le"}),
+        ("\ufeff" + BODY, {"encoding": "utf8"}),
+        (each_line('"# {0}",{0},{1},{2}', BODY), {"drop": ("1",)}),
+        (each_line('"a\n# b",{0},{1},{2}', BODY), {"drop": ("1",)}),
         (LIBSVM, {}),
         ("\ufeff# title\r\n" + LIBSVM.replace("\n", " # note\r\n\r\n").replace(" ", "\t"), {}),
         (LIBSVM.replace("1:1.5 2:-20", "qid:3 2:-20 1:1.5"), {}),
@@ -103,6 +109,27 @@ def test_every_form_of_a_table_gives_the_same_rows(copies, form, header, write):
 def test_other_files_with_the_same_rows(content, options, write):
     data, classes = read_training(write(content), Reading(**options))
     assert (dense(data.X).tolist(), classes.y.tolist()) == (X, Y)
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("# by NumPy\n# " + CSV, {}),
+        ("# " + CSV.replace(",", " "), {}),
+        ("Sonar\n# " + CSV, {"header": True}),
+        ("# a,b,c\n" + CSV, {}),
+        ('"width" "height" "kind"\n' + each_line('"r{0}" {0} {1} "{2}"', BODY), {"drop": ("1",)}),
+        ("#," + HEADER + each_line("7,{0},{1},{2}", BODY), {"drop": ("#",)}),
+    ],
+)
+def test_headers_as_numpy_and_r_write_them(content, options, write):
+    data, classes = read_training(write(content), Reading(**options))
+    assert (data.X.tolist(), classes.y.tolist(), data.names) == (X, Y, ("width", "height"))
+
+
+def test_an_id_among_the_features_is_pointed_out(write):
+    data, _ = read_training(write(CSV.replace("width", "Id")), Reading(label="kind"))
+    assert data.notes == ("The features include column 'Id'; --drop 1 leaves it out.",)
 
 
 @pytest.mark.parametrize(("suffix", "module"), [(".gz", gzip), (".bz2", bz2), (".xz", lzma)])
@@ -133,7 +160,11 @@ def test_compressed_files_whole_and_cut(suffix, module, write):
         (CSV.replace("mine\n", '"mine\n', 1), {}, 'line 3.* " that is not closed'),
         (each_line("{0},{2},{1},{2}", BODY), {}, r"line 1 .* column 2 has 'rock'.* --drop 2"),
         (each_line(",{0},{1},{2}", HEADER) + each_line("9,{0},{1},{2}", BODY), {}, "column 1 has no name"),
-        (HEADER + each_line("9,{0},{1},{2}", BODY), {}, "3 names for 4 columns"),
+        (HEADER + each_line("9,{0},{1},{2}", BODY), {}, "3 names for 4 columns.* --drop 1"),
+        (each_line("Unnamed: 0,{0},{1},{2}", HEADER) + each_line("9,{0},{1},{2}", BODY), {}, "column 1 has no name"),
+        (each_line("{2},{0},{1}", BODY + "9,9,# sand"), {"label": "1"}, "line 5 may be a comment or a row"),
+        ("# 7,9,9,rock\n" + each_line("7,{0},{1},{2}", BODY), {"drop": ("1",)}, "line 1 may be a comment or a row"),
+        (BODY.replace("rock", '"rock', 1), {}, 'line 1.* " that is not closed'),
         ("a,a,kind\n" + BODY, {}, "'a' appears twice"),
         (CSV.replace("7,rock", "7,Rock"), {"positive": ("mine",)}, "line 5 .* column 'kind'.* only in case"),
         (CSV.replace("7,rock", "7,"), {}, "missing on line 5"),
@@ -166,6 +197,7 @@ def test_compressed_files_whole_and_cut(suffix, module, write):
         (LIBSVM.replace("2:3.25", "4000000000:1"), {}, "line 2 .* limit"),
         (LIBSVM.replace("-1 2:", "2:"), {}, "missing on line 2"),
         ("title\n" + LIBSVM, {"positive": ("1",)}, "line 1 .* not a number"),
+        (LIBSVM.replace("-1 2:", "1,2 2:"), {"positive": ("1",)}, "line 2 has several labels"),
         (LIBSVM, {"drop": ("1",)}, "are for tables"),
     ],
 )

@@ -1,5 +1,6 @@
 """Which columns of a table are the features, and which is the label."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from svm_qp.files.layout import Layout
 from svm_qp.files.wording import listed
 
 LABEL_NAMES = ("label", "target", "class")
+_NO_NAME = re.compile(r"(Unnamed: \d+)?")  # pandas' word for it, in a file that it has read and saved again
 
 
 class Columns(NamedTuple):
@@ -46,11 +48,13 @@ def for_training(layout: Layout, reading: Reading) -> Columns:
     if layout.names:
         counts = Counter(layout.names[j] for j in kept)
         for j in features:
-            if not layout.names[j]:
+            if _NO_NAME.fullmatch(layout.names[j]):
                 raise ValueError(f"column {j + 1} has no name. Name it, or if it numbers the rows, --drop {j + 1}.")
             if counts[layout.names[j]] > 1:
                 raise ValueError(f"{layout.describe(j)} appears twice. Rename one, or --drop {j + 1}.")
     notes = (f"The label is {layout.describe(label)}; --label chooses another.",) * (reading.label is None)
+    ids = [j for j in features if layout.names and folded(layout.names[j]) in ("id", "index", "#")]
+    notes += tuple(f"The features include {layout.describe(j)}; --drop {j + 1} leaves it out." for j in ids)
     return Columns(features, label, notes)
 
 
@@ -72,8 +76,9 @@ def for_model(layout: Layout, reading: Reading, wanted: Wanted) -> Columns:
         if len(guess) == len(kept) and (label is None or "l" not in guess):
             features = [j for j, role in zip(kept, guess, strict=True) if role == "f"]
             label = kept[guess.index("l")] if "l" in guess else label
-            others = [layout.describe(j) for j, role in zip(kept, guess, strict=True) if role != "f"]
+            others = [layout.describe(j) for j, role in zip(kept, guess, strict=True) if role == "-"]
             note = "The columns are matched by position" + f", leaving out {', '.join(others)}" * bool(others)
+            note += "" if label is None else f". The label is {layout.describe(label)}"
             return Columns(features, label, (note + ".",))
     raise ValueError(
         f"it has {len(kept)} columns, and the model has {wanted.width} features. Give it the training file's "

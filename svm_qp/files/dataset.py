@@ -20,7 +20,7 @@ class Reading:
     delimiter: str | None = None
     decimal: str | None = None
     skip: int = 0
-    encoding: str = "utf-8-sig"
+    encoding: str = "utf-8"
 
 
 @dataclass(frozen=True, eq=False)

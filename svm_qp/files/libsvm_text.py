@@ -80,7 +80,8 @@ def _plain(text: str) -> str:
 
 def _parse(block: Block) -> _Part | Block:
     """A block with a fault is given back."""
-    lines = pc.ascii_trim_whitespace(strings.pieces(_plain(block.text), "\n"))
+    text = _plain(block.text)
+    lines = pc.ascii_trim_whitespace(strings.pieces(text, "\n"))
     filled = np.flatnonzero(strings.sizes(lines))
     words, first_words, word_counts = strings.flattened(pc.ascii_split_whitespace(strings.take(lines, filled)))
     halves, starts, lengths = strings.flattened(pc.split_pattern(words, ":"))
@@ -89,7 +90,7 @@ def _parse(block: Block) -> _Part | Block:
     second_words = first_words[is_labelled & (word_counts > 1)] + 1
     queries = strings.take(words, second_words[~is_pair[second_words]])
     is_whole = is_pair.sum() + is_labelled.sum() + len(queries) == len(words)
-    if not (is_whole and strings.all_match(queries, _QUERY)):
+    if "," in text or not (is_whole and strings.all_match(queries, _QUERY)):
         return block
     indices, values = (strings.floats(strings.take(halves, starts[is_pair] + half)) for half in (0, 1))
     if indices is None or values is None or indices.max(initial=0) > INDEX_LIMIT:
@@ -105,6 +106,8 @@ def _refuse(block: Block, first_row: int) -> NoReturn:
     rows = ((line, words) for line, words in enumerate(lines, block.lines.start) if words)
     for row, (line, words) in enumerate(rows, first_row):
         if ":" not in words[0]:
+            if "," in words[0]:
+                raise ValueError(f"line {line} has several labels, {quoted(words[0])}. Give each line one.")
             words = words[2:] if re.match(_QUERY, "".join(words[1:2])) else words[1:]
         for word in words:
             if not re.fullmatch(r"[0-9]+:[^:]+", word):

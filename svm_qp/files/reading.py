@@ -66,7 +66,7 @@ def _read(path: Path, reading: Reading, wanted: Wanted | None) -> Dataset:
             expected |= {*wanted.names, wanted.source.get("label") or ""}
         layout = find_layout(head, reading, expected)
         columns = for_training(layout, reading) if wanted is None else for_model(layout, reading, wanted)
-        data = read_table(from_line(layout.first_line, blocks), layout, columns, reading.decimal)
+        data = read_table(blocks, layout, columns, reading.decimal)
         return replace(data, guessed_no_header=not layout.names and reading.header is None)
 
 

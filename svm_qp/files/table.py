@@ -12,8 +12,8 @@ from svm_qp.files import cells, strings
 from svm_qp.files.columns import Columns, describe_roles
 from svm_qp.files.dataset import Dataset, check_size
 from svm_qp.files.layout import Layout
-from svm_qp.files.rows import Rows, Unquoted, split, unquoted
-from svm_qp.files.text import Block, each_parsed
+from svm_qp.files.rows import Rows, Unquoted, split, unquoted, with_sure_comments
+from svm_qp.files.text import Block, each_parsed, from_line
 from svm_qp.files.wording import place, quoted
 
 _GROUPED = r"^[-+−]?[1-9]\d{0,2},\d{3}$"  # 1,234 may be above a thousand or below two
@@ -30,7 +30,8 @@ class _Part(NamedTuple):
 
 
 def read_table(blocks: Iterator[Block], layout: Layout, columns: Columns, decimal: str | None) -> Dataset:
-    """`blocks` start at the layout's first line."""
+    """`blocks` may start above the layout's first line."""
+    blocks = from_line(layout.first_line, with_sure_comments(blocks, layout, columns.features))
     count, values, lines, labels = 0, [], [], []
     marks: dict[str, str] = {}  # the first cell with each decimal mark
     is_decimal_comma = layout.delimiter == ";"

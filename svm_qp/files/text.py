@@ -52,13 +52,14 @@ def read_blocks(path: Path, encoding: str) -> Generator[Block]:
                     raise ValueError(f"a line passes the limit of {LINE_LENGTH:,} characters. {_FORMATS}")
                 if "\0" in text:
                     raise UnicodeError
-                text += "\n" * (text[-1] != "\n")
+                text = text.removeprefix("\ufeff") if line == 1 else text
+                text += "\n" * (not text.endswith("\n"))
                 count = int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == 10))  # str.count is slower
                 yield Block(text, range(line, line + count))
                 line += count
         except UnicodeError:
             raise ValueError(
-                f"it is not {encoding.removesuffix('-sig')} text. Name its encoding, such as --encoding cp1252 or "
+                f"it is not {encoding} text. Name its encoding, such as --encoding cp1252 or "
                 f"--encoding utf-16. {_FORMATS}"
             ) from None
         except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
