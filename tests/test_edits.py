@@ -235,6 +235,20 @@ def test_a_large_program_without_an_optimum_is_refused():
         f.minimize(-cp.sum(f["xi"])).solve()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_unscaled_data_does_not_hide_that_there_is_no_optimum(seed):
+    rng = np.random.default_rng(seed)
+    rows, labels = blobs(300, 12, seed)
+    f = soft_margin(rows * 10 ** rng.uniform(-2, 3, 12), labels, C=10 ** rng.uniform(-2, 2))
+    w, xi, t = f["w"], f["xi"], cp.Variable(name="t")
+    with pytest.raises(ValueError, match="unbounded.* along 't'\\."):
+        f.minimize(f.objective + t).subject_to(below=t <= w[0]).solve()
+    with pytest.raises(ValueError, match="unbounded.*'xi'"):
+        f.minimize(cp.sum_squares(w) + cp.sum(xi[1:]) - xi[0]).solve()
+    with pytest.raises(ValueError, match="infeasible: no point meets 'one' and 'sum' and 'other'"):
+        f.subject_to(one=w[0] >= 1, sum=w[0] + w[1] <= 0, other=w[1] >= 0).solve()
+
+
 def test_many_rows_take_their_guess_from_a_sample(monkeypatch):
     monkeypatch.setattr(merged, "MERGE_LINEAR_FROM", 0)
     f = soft_margin(*blobs(2500, 3))

@@ -9,8 +9,6 @@ from svm_qp.base.arrays import Array
 from svm_qp.programs.edits.cones import violations
 from svm_qp.programs.edits.conic import Conic, Point
 
-RAY_TOL = 1e-9
-
 
 def sizes(conic: Conic, x: Array) -> tuple[float, float]:
     """The size of the variables and of the objective. An optimum may be 0, and then the smallest cost stands in."""
@@ -58,21 +56,3 @@ def _worst(figures: Array) -> float:
 
 def error(certificate: Certificate) -> float:
     return float(np.nanmax([abs(certificate.gap) + certificate.rounding, *certificate.residuals.values()]))
-
-
-def proves_infeasible(conic: Conic, z: Array) -> bool:
-    """Farkas: z in the dual cones, with Aᵀz = 0 and bᵀz < 0, adds the constraints up to 0 <= −1."""
-    flaw = np.abs(np.concatenate([conic.A.T @ z, violations(z, conic.dims, dual=True)])).max()
-    return _is_ray(-float(conic.b @ z), float(np.abs(conic.b) @ np.abs(z)), flaw, z)
-
-
-def proves_unbounded(conic: Conic, x: Array) -> bool:
-    """A direction that no constraint stops, along which the objective has no curvature and falls."""
-    bend = conic.P @ x / np.where(conic.P.diagonal() > 0, conic.P.diagonal(), 1)
-    flaw = np.abs(np.concatenate([bend, violations(-(conic.A @ x), conic.dims, dual=False)])).max()
-    return _is_ray(-float(conic.c @ x), float(np.abs(conic.c) @ np.abs(x)), flaw, x)
-
-
-def _is_ray(gain: float, terms: float, flaw: float, ray: Array) -> bool:
-    """The flaw must be negligible even beside a gain that is a small difference of large terms."""
-    return gain > 0 and bool(flaw <= RAY_TOL * np.abs(ray).max() * gain / terms)

@@ -9,7 +9,8 @@ from svm_qp.answer.certificate import Certificate
 from svm_qp.base.errors import ConvergenceError
 from svm_qp.programs.definition import Program, Result
 from svm_qp.programs.edits.compiling import compile_program
-from svm_qp.programs.edits.search import NoOptimum, search
+from svm_qp.programs.edits.rays import NoOptimum
+from svm_qp.programs.edits.search import search
 from svm_qp.programs.edits.shrinking import search_shrunk
 from svm_qp.programs.solvers import Options, quietly
 

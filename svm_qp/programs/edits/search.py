@@ -5,8 +5,9 @@ from typing import NamedTuple
 from svm_qp.answer.certificate import Certificate
 from svm_qp.programs.edits.conic import Conic, Point
 from svm_qp.programs.edits.finishing import EXACT, finishes
-from svm_qp.programs.edits.kkt import certify, error, proves_infeasible, proves_unbounded
-from svm_qp.programs.edits.points import OWN, TIGHT, clarabel, first_units, raw_points
+from svm_qp.programs.edits.kkt import certify, error
+from svm_qp.programs.edits.points import OWN, raw_points
+from svm_qp.programs.edits.rays import require_optimum, seek_ray
 from svm_qp.programs.raw import USABLE
 from svm_qp.programs.solvers import Options
 
@@ -17,13 +18,6 @@ class Found(NamedTuple):
     raw: Certificate  # before the exact finish
 
 
-class NoOptimum(Exception):
-    """The program is infeasible or unbounded, and `ray` has been checked to prove it."""
-
-    def __init__(self, ray: Point, infeasible: bool) -> None:
-        self.ray, self.infeasible = ray, infeasible
-
-
 def search(conic: Conic, options: Options) -> Found | None:
     """The first certified point, or else the best; None if the solver gave none."""
     best = None
@@ -31,7 +25,7 @@ def search(conic: Conic, options: Options) -> Found | None:
         raw = certify(conic, point, options.tol)
         candidates = [Found(point, raw, raw)]
         if not raw.ok:
-            _require_optimum(conic, point)
+            require_optimum(conic, point)
         if raw.ok and not conic.dims.nonneg and error(raw) <= EXACT:  # there is nothing to finish
             return candidates[0]
         if error(raw) <= USABLE or options.solver in OWN:  # else the answer would be the finish's, under another name
@@ -40,17 +34,9 @@ def search(conic: Conic, options: Options) -> Found | None:
         if found.certificate.ok:
             return found
         best = min(best or found, found, key=_error)
-    if options.solver not in OWN:
-        _require_optimum(conic, clarabel(conic.in_units(*first_units(conic)), TIGHT))
+    seek_ray(conic, options.solver)
     return best
 
 
 def _error(found: Found) -> float:
     return error(found.certificate)
-
-
-def _require_optimum(conic: Conic, ray: Point) -> None:
-    if proves_infeasible(conic, ray.z):
-        raise NoOptimum(ray, infeasible=True)
-    if proves_unbounded(conic, ray.x):
-        raise NoOptimum(ray, infeasible=False)

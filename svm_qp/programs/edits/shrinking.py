@@ -14,7 +14,8 @@ from svm_qp.programs.edits.conic import Conic, Point, flat_cones
 from svm_qp.programs.edits.foresight import leanings
 from svm_qp.programs.edits.kkt import certify
 from svm_qp.programs.edits.points import first_units
-from svm_qp.programs.edits.search import Found, NoOptimum, search
+from svm_qp.programs.edits.rays import NoOptimum
+from svm_qp.programs.edits.search import Found, search
 from svm_qp.programs.edits.slacks import Slacks, find_slacks, gram, has_dense_core, lone_entries, part
 from svm_qp.programs.solvers import Options
 
