@@ -11,7 +11,7 @@ from scipy import sparse
 
 from svm_qp.base.arrays import Array, Matrix
 from svm_qp.programs.definition import Program, Result
-from svm_qp.programs.edits.conic import Conic, Point
+from svm_qp.programs.edits.conic import Conic, Point, with_entries
 
 
 def compile_program(program: Program, intercept: Any = None) -> tuple[Conic, Callable[[Point], Result]]:
@@ -67,8 +67,7 @@ def _centring(A: Matrix, pivot: int) -> Matrix | None:
     """The change of variables that takes from each column its part along the intercept's, where that is most of it."""
     size = A.shape[1]
     column = A @ (np.arange(size) == pivot)
-    along = np.repeat(column, np.diff(A.indptr))
-    products, squares = (np.bincount(A.indices, A.data * other, size) for other in (along, A.data * (along != 0)))
+    products, squares = column @ A, (column != 0) @ with_entries(A, A.data**2)
     products[pivot] = 0
     moved = np.flatnonzero(products**2 > 0.9 * squares * (column @ column))
     if not len(moved):
@@ -98,24 +97,25 @@ def _row_centring(conic: Conic) -> Matrix | None:
 def _equilibrated(conic: Conic) -> tuple[Conic, Array, Array]:
     """The program with the largest entry of each column and row of A about 1, and the columns' and rows' scales."""
     A, P, (count, size) = conic.A, conic.P, conic.A.shape
-    lengths, magnitudes = np.diff(A.indptr), np.abs(A.data)
-    owners = np.repeat(np.arange(count), lengths)
-    ends = A.indptr[conic.dims.zero]
-    first = _reciprocal(magnitudes[:ends], owners[:ends], count)
+    lengths, zero, largest = np.diff(A.indptr), conic.dims.zero, np.zeros(size)
+    first = np.append(_row_scales(A.data, A.indptr[: zero + 1]), np.ones(count - zero))
     first[lengths == 1] = 0  # a bound on one variable says nothing about that variable's units
-    columns = _reciprocal(magnitudes * first[owners], A.indices, size)
+    np.maximum.at(largest, A.indices, np.abs(A.data) * np.repeat(first, lengths))
+    columns = _reciprocal(largest)
     entries = A.data * columns[A.indices]
-    rows = _reciprocal(np.abs(entries), owners, count)
+    rows = _row_scales(entries, A.indptr)
     rows[conic.flat_rows :] = 1  # a curved cone would change its shape
-    A = sparse.csr_array((entries * rows[owners], A.indices, A.indptr), A.shape)
-    P = sparse.csc_array(
-        (P.data * columns[P.indices] * np.repeat(columns, np.diff(P.indptr)), P.indices, P.indptr), P.shape
-    )
+    A = with_entries(A, entries * np.repeat(rows, lengths))
+    P = with_entries(P, P.data * columns[P.indices] * np.repeat(columns, np.diff(P.indptr)))
     return Conic(P, columns * conic.c, A, rows * conic.b, conic.dims), columns, rows
 
 
-def _reciprocal(magnitudes: Array, owners: Array, count: int) -> Array:
-    """For each owner, the power of 2 (which rounds nothing) nearest to 1 over its largest magnitude."""
-    largest = np.zeros(count)
-    np.maximum.at(largest, owners, magnitudes)
-    return 2.0 ** -np.round(np.log2(np.where(largest > 0, largest, 1)))
+def _row_scales(entries: Array, starts: Array) -> Array:
+    largest, filled = np.zeros(len(starts) - 1), np.diff(starts) > 0
+    largest[filled] = np.maximum.reduceat(np.abs(entries[: starts[-1]]), starts[:-1][filled])
+    return _reciprocal(largest)
+
+
+def _reciprocal(sizes: Array) -> Array:
+    """The power of 2 (which rounds nothing) nearest to 1 over each size."""
+    return 2.0 ** -np.round(np.log2(np.where(sizes > 0, sizes, 1)))

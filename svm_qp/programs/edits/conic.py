@@ -1,5 +1,6 @@
 """A cone program as plain numbers."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import SimpleNamespace
@@ -34,13 +35,21 @@ class Conic:
 
     @cached_property
     def magnitudes(self) -> Matrix:
-        return abs(self.A)
+        return with_entries(self.A, abs(self.A.data))
 
     def value(self, x: Array) -> float:
         return float(x @ (self.P @ x) / 2 + self.c @ x)
 
     def in_units(self, x_unit: float, z_unit: float) -> "Conic":
-        return replace(self, P=self.P * (x_unit / z_unit), c=self.c / z_unit, b=self.b / x_unit)
+        P = with_entries(self.P, self.P.data * (x_unit / z_unit))
+        return replace(self, P=P, c=self.c / z_unit, b=self.b / x_unit)
+
+
+def with_entries(matrix: Matrix, entries: Array) -> Matrix:
+    """Other numbers in the same places. The indices are shared, and not checked again."""
+    changed = copy(matrix)
+    changed.data = entries
+    return changed
 
 
 def flat_cones(zero: int, nonneg: int) -> Any:
