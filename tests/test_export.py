@@ -17,6 +17,7 @@ WEIGHTS = np.resize([1, 2.5, 0, 0.5, 1], 40)
 SETTINGS = {
     "linear": (X, {"C": 2.0}),
     "sparse": (sparse.csr_array(X * (X > 0.5)), {}),
+    "empty columns": (np.insert(X, [0, 2], [0, 1e-20], axis=1), {}),
     "weights": (X, {"sample_weight": WEIGHTS}),
     "hard": (APART, {"C": np.inf, "sample_weight": WEIGHTS}),
     "rbf": (X, {"kernel": RBF(gamma=0.5), "sample_weight": WEIGHTS}),
@@ -56,7 +57,7 @@ def test_round_trip_through_osqp(form, setting):
 
 
 @both
-@pytest.mark.parametrize("setting", ["linear", "weights", "hard", "rbf"])
+@pytest.mark.parametrize("setting", ["linear", "empty columns", "weights", "hard", "rbf"])
 def test_round_trip_through_an_mps_file(form, setting, tmp_path):
     rows, parameters = SETTINGS[setting]
     f = form(rows, y, **parameters)

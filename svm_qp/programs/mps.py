@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 SMALLEST, LARGEST = 1e-12, 1e15  # HiGHS drops entries up to the first, and rejects them from the second
+TOKEN_COST = 1e-300
 
 
 def write_mps(matrices: Any, path: Path) -> None:
@@ -20,7 +21,7 @@ def write_mps(matrices: Any, path: Path) -> None:
     model = highspy.HighsModel()
     lp, hessian = model.lp_, model.hessian_
     lp.num_row_, lp.num_col_ = A.shape
-    lp.col_cost_, lp.col_lower_, lp.col_upper_ = matrices.q, matrices.lb, matrices.ub
+    lp.col_cost_, lp.col_lower_, lp.col_upper_ = _costs(matrices.q, A), matrices.lb, matrices.ub
     lp.row_lower_ = np.full(A.shape[0], -np.inf) if is_primal else matrices.b
     lp.row_upper_ = matrices.h if is_primal else matrices.b
     lp.a_matrix_.start_, lp.a_matrix_.index_, lp.a_matrix_.value_ = A.indptr, A.indices, A.data
@@ -32,6 +33,12 @@ def write_mps(matrices: Any, path: Path) -> None:
     highs.setOptionValue("small_matrix_value", SMALLEST)
     if highspy.HighsStatus.kError in (highs.passModel(model), highs.writeModel(str(path))) or not _is_whole(path):
         raise OSError(f"HiGHS could not write an MPS file in {path.parent}. Check the space there, or save as .npz.")
+
+
+def _costs(q: Any, A: Any) -> Any:
+    """HiGHS does not list a column with no entry and no cost. A reader would refuse it, or move it to the end of z."""
+    kept = np.searchsorted(np.flatnonzero(np.abs(A.data) > SMALLEST), A.indptr)
+    return np.where((np.diff(kept) == 0) & (q == 0), TOKEN_COST, q)
 
 
 def _is_whole(path: Path) -> bool:
