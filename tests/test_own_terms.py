@@ -6,6 +6,7 @@ from scipy import sparse
 
 from svm_qp.formulations import BY_NAME
 from svm_qp.kernels import RBF, Polynomial
+from svm_qp.programs import limits
 from tests.samples import blobs
 
 ROWS = 120
@@ -40,6 +41,12 @@ def test_own_terms_match_the_problem_solved_directly(name, parameters, setting):
         reported = {**solution.variables, **solution.multipliers}
         for key, each in direct.items():
             assert unique_part(f, key, reported[key]) == pytest.approx(unique_part(f, key, each), abs=1e-4), key
+
+
+def test_a_hard_margin_leaves_out_weightless_rows_past_the_limit_of_a_factor(monkeypatch):
+    monkeypatch.setattr(limits, "GRAM_ROWS", 60)
+    solution = BY_NAME["hard_margin"](*blobs(ROWS, 3, apart=3.5), **SETTINGS["rbf, weights"]).solve()
+    assert solution.multipliers["margin"].tolist() == solution.alpha[WEIGHTS > 0].tolist()
 
 
 def unique_part(f, key, values):

@@ -25,7 +25,8 @@ from svm_qp.programs.definition import Data, Definition, Program
 from svm_qp.programs.edits.edit import Edit, own
 from svm_qp.programs.edits.solving import solve_edited
 from svm_qp.programs.nu import matching_optimum
-from svm_qp.programs.planes import express, judge_vector, program_rows
+from svm_qp.programs.planes import express, program_rows
+from svm_qp.programs.recovering import judge_vector
 from svm_qp.programs.running import Job, certified
 from svm_qp.programs.solvers import CVXPY, Options, check_solver, require_cones
 from svm_qp.programs.standard_form import StandardForm
@@ -156,20 +157,17 @@ class Formulation:
             else:
                 guide = matching_optimum(self.source, self.mu, effort, options.tol)
             job = Job(self.definition, self.source.with_C(guide.C), self.mu, guide, options)
-            return self._as_written(certified(job))
+            return self._on_own_factor(certified(job))
 
-    def _as_written(self, solution: Solution) -> Solution:
-        """`variables` and `multipliers` as `problem` has them, whichever rows the solver was given."""
-        if is_lazy(solution.y):  # per-row results stay beside their rows
+    def _on_own_factor(self, solution: Solution) -> Solution:
+        """With a kernel, the solver's w is in the coordinates of another factor than `problem` has."""
+        if solution.boundary.w is not None or self.definition.is_dual:
             return solution
-        kept, w = program_rows(self.source, self.mu), solution.boundary.w
-        if w is None and not self.definition.is_dual:
-            if len(kept) > limits.GRAM_ROWS:  # there is no `problem`, and so no other factor to agree with
-                return solution
-            w = (solution.alpha * solution.y)[kept] @ self.data.X
-        elif len(kept) == len(solution.y):
+        kept = program_rows(self.source, self.mu)
+        if len(kept) > limits.GRAM_ROWS:  # there is no `problem` to agree with
             return solution
-        return replace(solution, **express(self.definition, kept, solution, w)._asdict())
+        w = (solution.alpha * solution.y)[kept] @ self.data.X
+        return replace(solution, **express(self.definition, self.source, self.mu, solution, w)._asdict())
 
     def _require_standard(self) -> None:
         if self.definition.matrices is None:

@@ -24,6 +24,7 @@ from svm_qp.programs import limits
 from svm_qp.programs.attempts import Attempt, best_attempt
 from svm_qp.programs.choosing import kernel_rows, remote_rows, rows_to_keep
 from svm_qp.programs.definition import Data, Definition
+from svm_qp.programs.planes import express
 from svm_qp.programs.raw import USABLE
 from svm_qp.programs.solvers import Options
 
@@ -66,7 +67,7 @@ def run(job: Job) -> Run:
 
 def _expressed(job: Job, solution: Solution, attempt: Attempt | None, w: Array | None) -> Run:
     with np.errstate(all="ignore"):  # an answer that failed may be 0, and some scales divide by it
-        result = job.definition.express(solution, _coordinates(job, solution) if w is None else w)
+        result = express(job.definition, job.problem, job.mu, solution, _coordinates(job, solution) if w is None else w)
     raw = None if attempt is None else attempt.certificate
     return Run(replace(solution, formulation=job.definition.name, raw=raw, history=(), **result._asdict()), attempt)
 

@@ -9,9 +9,9 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from svm_qp.base.arrays import Array, Matrix
 from svm_qp.programs.definition import Program, Result
-from svm_qp.programs.edits.conic import Conic, Point, with_entries
+from svm_qp.programs.edits.conic import Conic, Point
+from svm_qp.programs.edits.scaling import well_scaled
 
 
 def compile_program(program: Program, intercept: Any = None) -> tuple[Conic, Callable[[Point], Result]]:
@@ -25,18 +25,10 @@ def compile_program(program: Program, intercept: Any = None) -> tuple[Conic, Cal
     P = sparse.csc_array(data.get("P", (size, size)), copy=True)
     conic = _finite(Conic(P, data["c"], sparse.csr_array(data["A"], copy=True), data["b"], dims))
     start = None if intercept is None else data["param_prob"].var_id_to_col.get(intercept[0].id)
-    columns = None if start is None else _centring(conic.A, start + intercept[1])
-    rows = _row_centring(conic) if intercept is None else None
-    if columns is not None:
-        P, A = sparse.csc_array(columns.T @ conic.P @ columns), conic.A @ columns
-        conic = replace(conic, P=P, c=columns.T @ conic.c, A=A)
-    if rows is not None:
-        conic = replace(conic, A=rows @ conic.A, b=rows @ conic.b)
-    scaled, column_scales, row_scales = _equilibrated(conic)
+    scaled, lift = well_scaled(conic, None if start is None else start + intercept[1])
 
     def read(point: Point) -> Result:
-        x, z = column_scales * point.x, row_scales * point.z
-        x, z = x if columns is None else columns @ x, z if rows is None else rows.T @ z
+        x, z = lift(point)
         raw = SimpleNamespace(x=x, z=z, obj_val=scaled.value(point.x), status="Solved", solve_time=0, iterations=0)
         found = chain.invert(raw, inverse)
         variables = _by_name(program.variables, found.primal_vars)
@@ -61,61 +53,3 @@ def _finite(conic: Conic) -> Conic:
     if not all(np.isfinite(part).all() for part in (conic.P.data, conic.c, conic.A.data, conic.b)):
         raise ValueError("An edit holds NaN, or an infinity that is not an idle bound. Check its constants.")
     return conic
-
-
-def _centring(A: Matrix, pivot: int) -> Matrix | None:
-    """The change of variables that takes from each column its part along the intercept's, where that is most of it."""
-    size = A.shape[1]
-    column = A @ (np.arange(size) == pivot)
-    products, squares = column @ A, (column != 0) @ with_entries(A, A.data**2)
-    products[pivot] = 0
-    moved = np.flatnonzero(products**2 > 0.9 * squares * (column @ column))
-    if not len(moved):
-        return None
-    means = products[moved] / (column @ column)
-    return sparse.eye_array(size, format="csr") - sparse.csr_array(
-        (means, (np.full(len(moved), pivot), moved)), (size, size)
-    )
-
-
-def _row_centring(conic: Conic) -> Matrix | None:
-    """The same for a dual, whose features are rows: its sums (yᵀα, or one per hull) are taken from the others."""
-    equalities, change = conic.A[: conic.dims.zero], None
-    magnitudes, counts = abs(equalities), np.diff(equalities.indptr)
-    widths = np.where((magnitudes.sum(axis=1) == counts) & ((magnitudes**2).sum(axis=1) == counts), counts, 0)
-    for _ in range(2):
-        if widths.any():
-            pivot = int(widths.argmax())
-            if (step := _centring(equalities.T.tocsr(), pivot)) is not None:
-                change = step.T if change is None else step.T @ change
-            widths[magnitudes @ magnitudes[[pivot]].toarray().ravel() > 0] = 0
-    if change is None:
-        return None
-    return sparse.block_diag([change, sparse.eye_array(len(conic.b) - conic.dims.zero)], format="csr")
-
-
-def _equilibrated(conic: Conic) -> tuple[Conic, Array, Array]:
-    """The program with the largest entry of each column and row of A about 1, and the columns' and rows' scales."""
-    A, P, (count, size) = conic.A, conic.P, conic.A.shape
-    lengths, zero, largest = np.diff(A.indptr), conic.dims.zero, np.zeros(size)
-    first = np.append(_row_scales(A.data, A.indptr[: zero + 1]), np.ones(count - zero))
-    first[lengths == 1] = 0  # a bound on one variable says nothing about that variable's units
-    np.maximum.at(largest, A.indices, np.abs(A.data) * np.repeat(first, lengths))
-    columns = _reciprocal(largest)
-    entries = A.data * columns[A.indices]
-    rows = _row_scales(entries, A.indptr)
-    rows[conic.flat_rows :] = 1  # a curved cone would change its shape
-    A = with_entries(A, entries * np.repeat(rows, lengths))
-    P = with_entries(P, P.data * columns[P.indices] * np.repeat(columns, np.diff(P.indptr)))
-    return Conic(P, columns * conic.c, A, rows * conic.b, conic.dims), columns, rows
-
-
-def _row_scales(entries: Array, starts: Array) -> Array:
-    largest, filled = np.zeros(len(starts) - 1), np.diff(starts) > 0
-    largest[filled] = np.maximum.reduceat(np.abs(entries[: starts[-1]]), starts[:-1][filled])
-    return _reciprocal(largest)
-
-
-def _reciprocal(sizes: Array) -> Array:
-    """The power of 2 (which rounds nothing) nearest to 1 over each size."""
-    return 2.0 ** -np.round(np.log2(np.where(sizes > 0, sizes, 1)))

@@ -1,5 +1,6 @@
 """A cone program as plain numbers."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,6 +15,9 @@ class Point(NamedTuple):
 
     x: Array
     z: Array
+
+
+Lift = Callable[[Point], Point]  # from a point of a restated program to one of the original
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,14 +3,13 @@
 The solver gets what is left. Its answer is carried back to the whole program, and judged there.
 """
 
-from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
 from scipy import sparse
 
 from svm_qp.base.arrays import Array, is_sparse
-from svm_qp.programs.edits.conic import Conic, Point, flat_cones
+from svm_qp.programs.edits.conic import Conic, Lift, Point, flat_cones
 from svm_qp.programs.edits.foresight import leanings
 from svm_qp.programs.edits.kkt import certify
 from svm_qp.programs.edits.points import first_units
@@ -21,8 +20,6 @@ from svm_qp.programs.solvers import Options
 
 SHRINK_FROM = 8000  # stored values in A
 CLEAR = 8.0  # a leaning this far from 1 settles a row
-
-Lift = Callable[[Point], Point]
 
 
 def search_shrunk(conic: Conic, options: Options) -> Found | None:

@@ -21,7 +21,7 @@ from svm_qp.programs.edits.edit import Edit
 from svm_qp.programs.edits.merged import keeps_reduction, on_all_rows, solve_constrained
 from svm_qp.programs.edits.outcome import NoSolution, Outcome, solve_program
 from svm_qp.programs.edits.reading import read_plane
-from svm_qp.programs.planes import express, judge_plane, program_rows
+from svm_qp.programs.planes import express, judge_plane
 from svm_qp.programs.solvers import Options
 
 NOTE = "The conditions are the edited program's own. The textbook gap, w = Σαyx and uniqueness are not checked."
@@ -57,7 +57,7 @@ def _constrained(definition: Definition, source: Problem, data: Data, edit: Edit
         plane = replace(plane, certificate=on_all_rows(outcome.certificate, plane.certificate))
         if plane.certificate.ok:
             break
-    value, variables, multipliers = express(definition, program_rows(source, data.mu), plane, stretched.w)
+    value, variables, multipliers = express(definition, source, data.mu, plane, stretched.w)
     small = outcome.result
     extra = {name: each for name, each in small.variables.items() if name not in ("w", "b")}
     added = {name: each for name, each in small.multipliers.items() if name in edit.added}
