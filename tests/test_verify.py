@@ -126,6 +126,16 @@ def test_what_a_thin_margin_is_spared_does_not_mend_a_wrong_P_or_b(C, monkeypatc
     assert {failure.split(":")[0] for failure in report.failures} & {*SOFT, *HARD} == {"dual", "dual_qp"}
 
 
+@pytest.mark.parametrize("C", [100, math.inf])
+@pytest.mark.parametrize("unscaled", [True, False], ids=["unscaled", "merged rows"])
+def test_centring_does_not_hide_a_penalised_b(C, unscaled, monkeypatch):
+    names = set(PRIMAL) & set(SOFT if math.isfinite(C) else HARD)
+    for name in names:
+        break_formulation(name, penalised_b, monkeypatch)
+    rows = load_breast_cancer(return_X_y=True) if unscaled else blobs(1500, apart=1 if math.isfinite(C) else 5)
+    assert {failure.split(":")[0] for failure in svm_qp.verify(*rows, C=C).failures} & {*SOFT, *HARD} == names
+
+
 def test_a_skipped_row_says_why():
     report = svm_qp.verify(*sample(math.inf), C=math.inf, solver="osqp")
     assert report.ok, report

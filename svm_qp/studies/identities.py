@@ -6,9 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from svm_qp.answer.judge import Claim, judge
 from svm_qp.answer.solution import Solution
+from svm_qp.base.problem import Problem
 from svm_qp.programs.attempts import Attempt
+from svm_qp.programs.definition import Definition
 from svm_qp.programs.raw import RAW_TOL
+from svm_qp.programs.solvers import CVXPY
 
 
 class Identity(NamedTuple):
@@ -77,6 +81,23 @@ def identities(attempts: Mapping[str, Attempt], reference: Solution) -> list[Ide
     if "convex_hull" in attempts and math.isfinite(reference.C):
         checks.append(Identity("C, μ and ν give one SVM", _hull_map(attempts["convex_hull"], reference), root))
     return checks
+
+
+def misstatement(definition: Definition, attempt: Attempt) -> float:
+    """How far a primal program's objective is from the textbook's, at a plane whose b is not small.
+
+    The solver's rows are centred, so b is often near 0 at its optimum, and a penalty on b would not show there.
+    """
+    if definition.is_dual:
+        return 0.0
+    data, (w, b, alpha, _) = attempt.data, attempt.answer
+    with CVXPY, np.errstate(all="ignore"):
+        plane = judge(Problem.linear(data.block, data.C), Claim(alpha, abs(b) + 1, w), RAW_TOL, "", "", centre_b=False)
+        program = definition.build(data)
+        for name, value in definition.express(plane, w).variables.items():
+            program.variables[name].save_value(np.asarray(value))
+        textbook = plane.margin if definition.is_cone else w @ w / 2 + (0 if data.hard else data.upper @ plane.slack)
+        return _spread(float(program.objective.value), float(textbook))
 
 
 def _slack_identities(attempt: Attempt) -> list[Identity]:

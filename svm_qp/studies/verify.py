@@ -18,12 +18,13 @@ from svm_qp.programs.limits import TooLarge, refuse_early
 from svm_qp.programs.raw import RAW_TOL
 from svm_qp.programs.running import Job, Run, run
 from svm_qp.programs.solvers import CannotExpress, Options, check_solver, require_cones
-from svm_qp.studies.identities import distance, identities
+from svm_qp.studies.identities import distance, identities, misstatement
 from svm_qp.studies.report import Line, Report
 
 SOFT = ("soft_margin", "hinge", "dual", "convex_hull", "primal_qp", "dual_qp")
 HARD = ("max_margin", "hard_margin", *SOFT[2:])
 AGREEMENT = 1e-6
+SAME_FORMULA = 1e-11  # two ways to work out one objective differ only by rounding
 REDUCE_FROM = 400  # later than in `solve`: a program on all rows is better evidence, which is worth a little time
 
 
@@ -111,6 +112,8 @@ def _report(runs: dict[str, Run], fit: Solution, skipped: dict, seconds: dict, n
         if raw is not None and not raw <= RAW_TOL:
             found = "gave no answer" if attempt is None else f"is off by {raw:.1e} before the exact finish"
             failures.append(f"{name}: the solver {found}. The program is wrong, or too ill-conditioned for it.")
+        if attempt is not None and (off := misstatement(formulations.definition(name), attempt)) > SAME_FORMULA:
+            failures.append(f"{name}: its objective differs from the textbook's by {off:.1e}, away from the optimum.")
         if not proof.ok:
             failures.append(f"{name}: not certified ({', '.join(proof.violated)}).")
         if not np.median(distances) <= AGREEMENT:
