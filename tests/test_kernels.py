@@ -83,8 +83,7 @@ def test_bad_parameters(kernel, parameters):
         kernel(**parameters)
 
 
-def test_a_large_matrix_is_factored_in_panels(monkeypatch):
-    monkeypatch.setattr(definite, "PANEL", 300)
+def test_a_large_matrix_is_factored_in_panels():
     rows = np.random.default_rng(0).normal(size=(1600, 20))
     matrix = rows @ rows.T + np.eye(1600)
     assert np.allclose(np.tril(definite.cholesky(matrix.copy())), np.linalg.cholesky(matrix))

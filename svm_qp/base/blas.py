@@ -21,10 +21,11 @@ def _routine(library: str, name: str, arguments: int) -> Any:
 
 
 _dgemv, _dsyrk = _routine("blas", "dgemv", 11), _routine("blas", "dsyrk", 10)
+_dgemm, _dtrsm = _routine("blas", "dgemm", 13), _routine("blas", "dtrsm", 11)
 _dposv = _routine("lapack", "dposv", 8)
 
 # Fortran takes even its constants by address.
-_LETTERS, _NUMBERS = np.frombuffer(b"LNT", np.uint8), np.array([0.0, 1.0, -1.0])
+_LETTERS, _NUMBERS = np.frombuffer(b"LNTR", np.uint8), np.array([0.0, 1.0, -1.0])
 
 
 def new_sizes() -> Array:
@@ -56,3 +57,19 @@ def solve(matrix: Array, vector: Array, sizes: Array) -> bool:
     sizes[1], one, A = len(matrix), sizes.ctypes.data, matrix.ctypes.data
     _dposv(_LETTERS.ctypes.data, one + 4, one, A, one + 4, vector.ctypes.data, one + 4, one + 12)
     return sizes[3] == 0
+
+
+@compiled
+def eliminate(matrix: Array, rows: tuple[int, int], panel: tuple[int, int], divide: bool, sizes: Array) -> None:
+    """One step of a Cholesky factorisation, in place, on some rows of a panel of columns in Fortran's order.
+
+    It subtracts what the columns before the panel account for, or else it divides by the panel's factored corner.
+    """
+    (top, bottom), (left, right), order = rows, panel, len(matrix)
+    sizes[0], sizes[1], sizes[2], sizes[3] = order, bottom - top, right - left, left
+    n, letter, number, A = sizes.ctypes.data, _LETTERS.ctypes.data, _NUMBERS.ctypes.data, matrix.ctypes.data
+    N, T, one, block = letter + 1, letter + 2, number + 8, A + 8 * (top + left * order)
+    if divide:
+        _dtrsm(letter + 3, letter, T, N, n + 4, n + 8, one, A + 8 * left * (order + 1), n, block, n)
+    else:
+        _dgemm(N, T, n + 4, n + 8, n + 12, number + 16, A + 8 * top, n, A + 8 * left, n, one, block, n)

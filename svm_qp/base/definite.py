@@ -1,34 +1,38 @@
 """Gram matrices: whether one is valid, and its factor."""
 
 import numpy as np
-from scipy.linalg import blas, eigvalsh, lapack
+from scipy.linalg import eigvalsh, lapack
 
 from svm_qp.base.arrays import ROUNDOFF, Array, spans
-from svm_qp.base.threads import threaded_blas
+from svm_qp.base.threads import cores, in_parallel
 
-PANEL = 1024
+WHOLE = 1500  # rows up to which one core factors a matrix
+PANEL = 192
 
 
 def cholesky(matrix: Array) -> Array | None:
     """L with LLᵀ = matrix, in the lower triangle; None if there is none. The symmetric input is overwritten."""
     matrix = matrix.T if matrix.flags.c_contiguous else matrix
-    if len(matrix) <= 1500:  # BLAS's threads spin for a while after each call, which costs more than they save here
+    if len(matrix) <= WHOLE:
         factor, failed = lapack.dpotrf(matrix, lower=1, overwrite_a=1, clean=0)
         return None if failed else factor
-    with threaded_blas():
-        # Large matrices go panel by panel, so that Ctrl-C is heard between the calls.
-        for panel in spans(len(matrix), len(matrix) if len(matrix) <= 5 * PANEL else PANEL):
-            done, below = slice(0, panel.start), slice(panel.stop, None)
-            if panel.start:
-                matrix[panel.start :, panel] -= (matrix[panel, done] @ matrix[panel.start :, done].T).T
-            corner, failed = lapack.dpotrf(matrix[panel, panel], lower=1, overwrite_a=1, clean=0)
+    from svm_qp.base.blas import eliminate, new_sizes
+
+    # Our own threads share each panel. BLAS's spin while they wait, and are many times slower on a busy machine.
+    matrix, order = np.asfortranarray(matrix, float), len(matrix)
+
+    def on_rows(first: int, panel: slice, divide: bool) -> None:
+        height = min(2 * PANEL, -(-(order - first) // 4)) or 1
+        parts = [(top, min(top + height, order)) for top in range(first, order, height)]
+        in_parallel(lambda rows: eliminate(matrix, rows, (panel.start, panel.stop), divide, new_sizes()), parts)
+
+    with cores:
+        for panel in spans(order, PANEL):
+            on_rows(panel.start, panel, divide=False)
+            matrix[panel, panel], failed = lapack.dpotrf(matrix[panel, panel], lower=1, clean=0)
             if failed:
                 return None
-            if len(corner) == len(matrix):
-                return corner
-            matrix[panel, panel] = corner
-            if panel.stop < len(matrix):
-                matrix[below, panel] = blas.dtrsm(1.0, corner, matrix[below, panel], side=1, lower=1, trans_a=1)
+            on_rows(panel.stop, panel, divide=True)
     return matrix
 
 

@@ -7,9 +7,8 @@ as they limit it.
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -64,17 +63,6 @@ def _set_threads(counts: list[int]) -> None:
 cores = _Cores()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=cores.start_afresh)
-
-
-@contextmanager
-def threaded_blas() -> Iterator[None]:
-    """Hand the cores back to BLAS for one large call."""
-    with cores:
-        _set_threads(cores.counts)
-        try:
-            yield
-        finally:
-            _set_threads([1] * len(cores.counts))
 
 
 def in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
