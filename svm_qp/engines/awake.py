@@ -7,11 +7,26 @@ import numpy as np
 from svm_qp.base.arrays import Array, Matrix, stored, take_rows
 from svm_qp.base.blas import new_sizes
 from svm_qp.base.row_loops import BATCH, evaluate, unpacked, update_sum
-from svm_qp.engines.steps import BETA, EASE, ERROR, HIGH, LOW, SQUARED, SUMMED, TARGET, WATCHED, distances, run_round
+from svm_qp.base.watch import Watch
+from svm_qp.engines.steps import (
+    BETA,
+    CUT_SHORT,
+    EASE,
+    ERROR,
+    HIGH,
+    LOW,
+    SQUARED,
+    SUMMED,
+    TARGET,
+    WATCHED,
+    distances,
+    run_round,
+)
 from svm_qp.exact.box import Box
 from svm_qp.exact.loops import Figures, measure
-from svm_qp.exact.newton import ease_of
+from svm_qp.exact.rules import ease_of
 
+STEPS = 50  # in a round, past which the plane may be running away from the sleeping rows
 FEW = 400  # rows that cost less to keep than to put to sleep
 SHRINK = 0.6  # rows are put to sleep once no more than this share would stay awake
 
@@ -40,7 +55,8 @@ class Awake:
             self.all.table[line] = values
         self.vectors, self.matrices = np.zeros((3, size)), np.zeros((2, size, size))
         self.plane, self.memory = self.vectors[0], np.empty(5 * count)
-        self.debt, self.before = 0.0, (self.plane, self.all.table[BETA])
+        self.before = self.plane, self.all.table[BETA]  # as they were when rows were last put to sleep
+        self.full_cost, self.debt = _cost(X), 0.0  # the work since then, in passes over all rows
         self.batch, self.sizes = np.empty((min(count, BATCH), size)), new_sizes()
 
     @property
@@ -79,13 +95,15 @@ class Awake:
         wanted, table = self.implied(stiffness), self.rows.table
         self.rows.side[:] = np.where(wanted > table[LOW], wanted >= table[HIGH], -1)
 
-    def run(self, stiffness: float, noise: float) -> tuple[int, int]:
-        """One round, short enough that Ctrl-C is heard soon. Gives how it ended, and its steps."""
+    def run(self, stiffness: float, noise: float, watch: Watch) -> tuple[int, int]:
+        """One round, in slices between which Ctrl-C is heard. Gives how it ended, and its steps."""
         _, X, arrays, table, side = self.rows
-        work, limit = self.memory[: 5 * len(side)].reshape(5, -1), max(5, min(50, 2**29 // (stored(X) + 1)))
-        shared = self.vectors, self.matrices, self.batch, self.sizes
-        ending, steps = run_round(*arrays, table, side, work, *shared, stiffness, noise, limit)
-        self.debt += steps * (_cost(X) + len(self.plane) ** 3 / 12) / _cost(self.all.X)
+        scratch = self.memory[: 5 * len(side)].reshape(5, -1), self.vectors, self.matrices, self.batch, self.sizes
+        cost, ending, steps = _cost(X) + len(self.plane) ** 3 // 12, CUT_SHORT, 0
+        while ending == CUT_SHORT and steps < STEPS and not (steps and watch.expired()):
+            ending, taken = run_round(*arrays, table, side, *scratch, stiffness, noise, min(2 + 2**29 // cost, STEPS))
+            steps += taken
+        self.debt += steps * cost / self.full_cost
         return ending, steps
 
     def sleep(self, reach: float) -> None:

@@ -17,7 +17,7 @@ from svm_qp.engines.steps import BETA, CUT_SHORT, EASE, ERROR, SETTLED, SINGULAR
 from svm_qp.exact.box import Box
 from svm_qp.exact.finish import box_of
 from svm_qp.exact.loops import Figures
-from svm_qp.exact.newton import AT_REST, SUSPECT, first_stiffness, lift_of, snap, stiffer, unrest_of
+from svm_qp.exact.rules import AT_REST, SUSPECT, first_stiffness, lift_of, snap, stiffer, unrest_of
 
 ROUNDS = 80
 REACH = 2.0  # a row this many times the worst violation from the margin may yet reach it
@@ -30,7 +30,7 @@ class Found(NamedTuple):
     exact: bool
 
 
-class _Pace(NamedTuple):
+class _Round(NamedTuple):
     """The last round: its stiffness, the violation that it began with, and how it went."""
 
     stiffness: float
@@ -38,32 +38,42 @@ class _Pace(NamedTuple):
     ending: int = UNSETTLED
     steps: int = 0
 
+    def has_converged(self, violation: float, noise: float) -> bool:
+        """Whether it has left only rounding, or a little more that it could not reduce."""
+        return self.ending == SETTLED and violation <= (1000 if violation > self.violation / 4 else 1) * noise
+
+    def next_stiffness(self, figures: Figures, noise: float) -> float:
+        if self.steps and self.ending != CUT_SHORT and figures.violation > max(self.violation / 1000, 64 * noise):
+            return stiffer(self.stiffness, self.ending == SETTLED, self.steps, figures.force, noise)
+        return self.stiffness or first_stiffness(figures.force, figures.violation)
+
 
 @np.errstate(all="ignore")  # overflow ends the search, and the finish then starts afresh
 def search(block: Block, C: float, start: Claim | None, watch: Watch, enough: float = 0.0) -> Found:
     """Go on to the optimum, or until no margin is off by more than `enough`."""
     box, sizes = box_of(block, C), column_sizes(block.X)
     awake = Awake(block.X, box)
-    plane, w, stiffness = awake.plane, awake.plane[:-1], _opening(awake, box, start, sizes)
-    pace = slept = _Pace(stiffness)  # `slept` and `doubt`, the violation, date from when rows were last put to sleep
-    expected, doubt, lift, exact, roundings = math.inf, math.inf, 0.0, False, [1e-12, 1e-11, 1e-9]
+    plane, w, last = awake.plane, awake.plane[:-1], _Round(_opening(awake, box, start, sizes))
+    at_sleep, expected = (last, math.inf), math.inf  # the violation then, and the one that waking should show
+    lift, exact, roundings = 0.0, False, [1e-12, 1e-11, 1e-9]
     for _ in range(ROUNDS):
         figures, noise = awake.measure(), plane_noise(sizes, w, plane[-1])
         violation, length = figures.violation, float(w @ w)
         misled, expected = violation > expected, math.inf  # whether the plane has run over a sleeping row
-        if misled and violation > 10 * doubt:
+        if misled and violation > 10 * at_sleep[1]:
             awake.go_back()
-            pace = slept
+            last = at_sleep[0]
             continue
-        floor = 1000 if violation > pace.violation / 4 else 1 if lift else 4
-        done = pace.ending == SETTLED and violation <= floor * noise
-        over = done or (pace.steps and violation < enough) or pace.ending == SINGULAR or watch.expired()
-        over = over or not math.isfinite(violation + length) or (math.isinf(C) and figures.mass > SUSPECT * length)
-        if not awake.is_all and (over or pace.ending == CUT_SHORT or (awake.debt > REVIEW and violation > 1e-6)):
+        done = last.has_converged(violation, noise if lift else 4 * noise)
+        overlap = math.isinf(C) and figures.mass > SUSPECT * length
+        failed = overlap or last.ending == SINGULAR or not math.isfinite(violation + length)
+        over = done or failed or (last.steps and violation < enough) or watch.expired()
+        if not awake.is_all and (over or last.ending == CUT_SHORT or (awake.debt > REVIEW and violation > 1e-6)):
             awake.wake()
-            expected = 3 * max(violation, pace.violation / 10) + 64 * noise
+            expected = 3 * max(violation, last.violation / 10) + 64 * noise
             continue
         if awake.is_all:
+            at_sleep = last, violation
             watch.record(length / 2 + figures.loss, (figures.mass - length / 2) * done)
         if done and not lift and (lift := lift_of(figures, noise, watch.tol)):
             awake.aim_at(box.target + lift * box.y)
@@ -71,15 +81,12 @@ def search(block: Block, C: float, start: Claim | None, watch: Watch, enough: fl
             exact = done and _is_exact(awake, box, figures, noise, roundings.pop())
             if exact or not done or not roundings:  # else a further round mostly mends what the check has changed
                 break
-        stiffness = pace.stiffness or first_stiffness(figures.force, violation)
-        if misled or pace.ending == CUT_SHORT:
+        stiffness = last.stiffness if misled else last.next_stiffness(figures, noise)
+        if misled or last.ending == CUT_SHORT:
             awake.follow_errors(stiffness)
-        elif pace.steps and violation > max(pace.violation / 1000, 64 * noise):
-            stiffness = stiffer(stiffness, pace.ending == SETTLED, pace.steps, figures.force, noise)
-        if (pace.steps or not pace.stiffness) and pace.ending != CUT_SHORT:
-            slept, doubt = (pace, violation) if awake.is_all else (slept, doubt)
+        if last.ending != CUT_SHORT and (last.steps or not last.stiffness):  # only then does β go with the plane
             awake.sleep(REACH * violation)
-        pace = _Pace(stiffness, violation, *awake.run(stiffness, noise))
+        last = _Round(stiffness, violation, *awake.run(stiffness, noise, watch))
         if violation < 1e-4:  # the steps' running errors are no longer accurate enough
             awake.refresh()
     return Found(Claim(np.abs(awake.beta()), float(plane[-1]), w.copy()), exact)

@@ -12,7 +12,7 @@ from svm_qp.base.arrays import Array
 from svm_qp.base.compiled import compiled
 from svm_qp.base.row_loops import add_outer_products, evaluate, update_sum
 from svm_qp.exact.loops import advance
-from svm_qp.exact.newton import LOOSE
+from svm_qp.exact.rules import LOOSE
 
 # The lines of a table, which has a column per row. SUMMED and SQUARED are the row's factors in Σβz and in the matrix.
 # WATCHED is 1 for a row that was put to sleep wrongly.

@@ -19,7 +19,7 @@ from svm_qp.engines import pivots
 from svm_qp.engines.smo import INDEX_BITS, optimise_pairs
 from svm_qp.engines.votes import State
 from svm_qp.exact.box import Box
-from svm_qp.exact.newton import snap
+from svm_qp.exact.rules import snap
 
 NEWCOMERS = 128  # rows at a bound that a working set takes in, for each direction
 ROOM = INDEX_BITS + 1 - 2 * NEWCOMERS  # for free rows
