@@ -33,12 +33,19 @@ def descend(block: Block, C: float, start: Claim | None, watch: Watch) -> tuple[
     for spent in range(4, 4000, 4):  # in units of one sweep over every row
         _sweeps(*arrays, y, box.low, box.high, norms, pull, 4.0 * whole, beta, w, order, state)
         free = np.count_nonzero((beta > box.low) & (beta < box.high))
-        worth = min(int(free), X.shape[1]) ** 3 * (0.05 if X.shape[1] <= WIDEST_NORMAL else 0.5)
+        worth = min(int(free), X.shape[1]) ** 3 * _patience(state[1], X.shape[1])
         # Sweeps that are getting near go on. With few free rows, b also takes some to balance the classes.
         hopeful = spent < 64 and NEAR * min(1, free / 100) < state[1] < max(0.5, 30 / spent)
         if state[1] <= CONVERGED or (spent * whole > worth and not hopeful) or watch.expired():
             break
     return Claim(np.abs(beta), float(state[0]), w), float(state[1])
+
+
+def _patience(violation: float, width: int) -> float:
+    """The sweeps' budget, per cubed free row: a share of what the method that would take over costs."""
+    if width > WIDEST_NORMAL:
+        return 0.5
+    return 0.015 if violation <= NEAR else 0.15 if violation < 1 else 0.05
 
 
 @compiled

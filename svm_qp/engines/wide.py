@@ -12,13 +12,12 @@ from svm_qp.base.tiles import StoredTiles
 from svm_qp.base.watch import Watch
 from svm_qp.engines.coordinate import CONVERGED, descend
 from svm_qp.engines.narrow import Found
-from svm_qp.engines.stored import ROOM, approach, settle
+from svm_qp.engines.stored import approach, settle
 from svm_qp.engines.votes import State
 from svm_qp.exact.finish import box_of, violations
 from svm_qp.exact.rules import snap
 from svm_qp.exact.spaces import NARROW, WIDEST_NORMAL
 
-WIDEST = 1200  # features past which the search on narrow rows never pays
 FEW = 600  # rows whose Gram matrix is worth having whole
 TALL = 25  # rows per feature, from which Newton steps beat SMO
 NEAR = 0.05  # a violation from which pivots are few
@@ -29,7 +28,7 @@ EXACT = 1e-11
 def suits(block: Block) -> bool:
     """Whether the rows are too wide, or too few, for the search on narrow ones."""
     count, width = block.X.shape
-    return width > WIDEST or (width > NARROW and (count < TALL * width or is_sparse(block.X))) or 40 < width > count
+    return width > 1000 or (width > NARROW and (count < TALL * width or is_sparse(block.X))) or 40 < width > count
 
 
 def search(block: Block, C: float, start: Claim | None, watch: Watch, slack: float) -> Found | None:
@@ -48,11 +47,11 @@ def search(block: Block, C: float, start: Claim | None, watch: Watch, slack: flo
         pinned = not snap(state.beta, box, state.free().nonzero()[0], 1e-7) and not state.free().any()
         return Found(guess, violation <= CONVERGED and not pinned)
     gram, free = FeatureTiles(X), np.count_nonzero(state.free())
-    soft = violation > NEAR and C * float(block.weights @ gram.lengths) < SOFT * count
-    if math.isfinite(C) and (soft or free < min(2 * width, ROOM)) and (violation <= NEAR or count < TALL * width):
+    soft = free < 2 * width or C * float(block.weights @ gram.lengths) < SOFT * count
+    if violation <= NEAR or (math.isfinite(C) and soft and count < TALL * width):
         _balance(state, gram)
         return _by_pivots(block, gram, state, violation, watch)
-    return Found(guess, False) if violation < 10 * NEAR or count < width or width > WIDEST else None
+    return Found(guess, False) if count < width else None
 
 
 def _balance(state: State, gram: Gram) -> None:
@@ -75,11 +74,15 @@ def _by_pivots(block: Block, gram: Gram, state: State, violation: float, watch: 
     b = math.nan
     with np.errstate(all="ignore"):
         near = gram.fits_single and (violation <= NEAR or approach(gram, state, watch) <= NEAR or len(y) < FEW)
-        if near and np.count_nonzero(state.free()) < ROOM:
+        if near and np.count_nonzero(state.free()) < min(2 * X.shape[1], WIDEST_NORMAL):
             b = settle(gram, state, watch)
     beta = np.nan_to_num(state.beta)
     if not math.isfinite(b):
-        return None if X.shape[1] <= WIDEST else Found(Claim(np.abs(beta), 0.0, beta @ X), False)
+        return (
+            None
+            if X.shape[1] <= min(WIDEST_NORMAL, max(len(y), 1000))
+            else Found(Claim(np.abs(beta), 0.0, beta @ X), False)
+        )
     claim = Claim(np.abs(beta), b, beta @ X)
     off = violations(claim.alpha, state.box.high - state.box.low, y * (X @ claim.w + b))
     return Found(claim, bool(off.max() <= EXACT and abs(beta.sum()) <= EXACT * claim.alpha.sum()))
