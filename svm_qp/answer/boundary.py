@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from svm_qp.answer.scaling import Scaling
-from svm_qp.base.arrays import Array, is_lazy, is_sparse, shifted, spans
+from svm_qp.base.arrays import Array, is_lazy, is_sparse, shifted, spans, stored
 from svm_qp.base.checks import as_matrix, check_matrix
 from svm_qp.base.precise import PreciseTiles
 from svm_qp.base.threads import in_parallel
@@ -87,7 +87,9 @@ class Boundary:
             return max(1, 2**22 // max(1, self.vectors.shape[0])), False
         if self.vectors.shape[0] <= 128:  # preparing the rows then costs the most
             return max(256, 2**18 // X.shape[1]), True
-        return max(256, 2**24 // max(X.shape[1], 64)), False
+        # Sparse rows are made dense only if the vectors nearly are.
+        width = min(X.shape[1], 8 * max(stored(X) // max(1, X.shape[0]), stored(self.vectors) // self.vectors.shape[0]))
+        return max(256, 2**24 // max(width, 64)), False
 
     def _scores(self, X: Any) -> Array:
         X = X if self.scaling is None else self.scaling(X)

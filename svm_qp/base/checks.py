@@ -170,12 +170,10 @@ def check_length(name: str, length: int, rows: int) -> None:
 def distinct_labels(labels: Array) -> Array:
     """The sorted labels that occur. Two are found without sorting the rows."""
     others = labels != labels[:1]
-    if others.any():
-        second = others.argmax()
-        if np.count_nonzero(labels == labels[second]) == np.count_nonzero(others):
-            labels = labels[[0, second]]
+    count = np.count_nonzero(others)
+    two = count and np.count_nonzero(labels == labels[others.argmax()]) == count
     try:
-        return np.unique(labels)
+        return np.sort(labels[[0, others.argmax()]]) if two else np.unique(labels)
     except TypeError:
         raise ValueError("y mixes labels that cannot be sorted, such as text and numbers. Use one type.") from None
 

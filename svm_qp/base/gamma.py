@@ -19,12 +19,14 @@ def named_gamma(rule: str, X: Matrix, weights: Array | None = None) -> float:
 
 def _variance(X: Matrix, weights: Array | None) -> float:
     """Of all entries, with each row counted as often as its weight says."""
-    width = X.shape[1]
-    mean = np.average(X @ np.ones(width), weights=weights) / width
+    count, width = X.shape
+    shares = np.full(count, 1 / (count * width)) if weights is None else weights / (weights.sum() * width)
     if is_sparse(X):
-        centred = type(X)((X.data - mean, X.indices, X.indptr), shape=X.shape)
-        squares = squared_norms(centred) + (width - np.diff(X.indptr)) * mean**2
+        lengths = np.diff(X.indptr)
+        each = shares.repeat(lengths)
+        mean = float(each @ X.data)
+        variance = float(each @ (X.data - mean) ** 2 + shares @ (width - lengths) * mean**2)
     else:
-        squares = squared_norms(X - mean)
-    variance = float(np.average(squares, weights=weights)) / width
+        mean = float(shares @ (X @ np.ones(width)))
+        variance = float(shares @ squared_norms(X - mean))
     return variance if variance > (1e-14 * mean) ** 2 else 0.0  # constant data, but for the mean's rounding

@@ -1,5 +1,6 @@
 """Kernel values, computed in tiles that fit the processor's cache, on all cores."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -23,6 +24,7 @@ from svm_qp.base.threads import in_parallel
 
 TILE_BYTES = 2**20
 WIDEST_TABLE = 600  # features up to which a strip of sparse rows is made dense
+EMPTIEST_TABLE = 0.06  # and how full it must be
 FAR = 256.0  # past this γ‖x‖², expanding ‖x − z‖² loses too many digits for near pairs
 
 Strip = Callable[[Array], Array]  # rows -> their values against some fixed columns
@@ -120,7 +122,8 @@ class _Products:
         self.left, self.right, self.crossed = {np.float64: left}, right, crossed
         self.depth, self.width, self.grain = left.shape[1], Tiles.width, 1
         if is_sparse(left):
-            self.width, self.grain = (4096, 1) if left.shape[1] > WIDEST_TABLE else (Tiles.width, 64)
+            self.scatters = left.shape[1] > WIDEST_TABLE or stored(right) < EMPTIEST_TABLE * math.prod(right.shape)
+            self.width, self.grain = (4096, 1) if self.scatters else (Tiles.width, 64)
             self.depth = 4 * stored(left) // max(1, left.shape[0]) + min(left.shape[1] // 100, 100) + 1
 
     def strip(self, columns: Array, dtype: Any) -> Strip:
@@ -135,18 +138,18 @@ class _Products:
         elif self.crossed:
             right[:, -2:] = right[:, :-3:-1].copy()
         if is_sparse(left):
-            return _sparse_strip(left, right, dtype)
+            return _sparse_strip(left, right, dtype, self.scatters)
         transposed = right.astype(dtype, copy=False).T
         transposed = transposed if self.depth > 64 else np.ascontiguousarray(transposed)
         return lambda rows: _pick(left, rows) @ transposed
 
 
-def _sparse_strip(left: Matrix, right: Matrix, dtype: Any) -> Strip:
+def _sparse_strip(left: Matrix, right: Matrix, dtype: Any, scatters: bool) -> Strip:
     from svm_qp.base.compiled import sparse_times_dense, sparse_times_sparse
 
     count, width = right.shape
     table: Any
-    if width > WIDEST_TABLE:
+    if scatters:
         by_feature = right.tocsc()
         table, loop = (by_feature.data.astype(dtype), by_feature.indices, by_feature.indptr), sparse_times_sparse
     else:
@@ -178,8 +181,8 @@ def _pick(X: Array, rows: Array) -> Array:
 
 def _fastest_form(A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
     """Both sparse or both dense, by how full they are and not by how they came."""
-    sample = B if is_sparse(B) else spread_sample(B, 64)
-    filled = (sample.nnz if is_sparse(B) else np.count_nonzero(sample)) / max(1, np.prod(sample.shape))
+    sample = B if is_sparse(B) else spread_sample(B, 16)
+    filled = (sample.nnz if is_sparse(B) else np.count_nonzero(sample)) / max(1, math.prod(sample.shape))
     small = max(A.shape[0], B.shape[0]) * B.shape[1] < 2**16
     form = dense if small or filled > 0.15 or B.shape[1] < 48 else sparse.csr_array
     left = form(A)

@@ -50,6 +50,8 @@ def lift_of(figures: Figures, noise: float, tol: float) -> float:
 def snap(beta: Array, box: Box, free: Array, rounding: float = 1e-12) -> bool:
     """Put the multipliers that are past a bound, or within rounding of one, exactly on it. True if none were."""
     values, low, high, sizes = beta[free], box.low[free], box.high[free], np.abs(beta)
+    if np.minimum(values - low, high - values).min(initial=np.inf) > 2 * rounding * sizes.sum():
+        return True
     nearest = np.where(values - low < high - values, low, high)
     off, reach = values - nearest, rounding * np.minimum(high - low, sizes[free].max(initial=0) + 1e-3 * sizes.max())
     near = (values <= low + reach) | (values >= high - reach)
