@@ -36,14 +36,14 @@ def _largest_overlap(problem: Problem) -> Array:
     signed = sparse.diags_array(y) @ sparse.hstack(
         [sparse.csr_array(_separating_features(problem)), np.ones((len(y), 1))]
     )
-    bounds = np.column_stack([np.zeros(len(y)), weights / weights.max()])
+    unit = min(weights @ (y < 0), weights @ (y > 0))  # no α can pass this, and the solver's tolerances are absolute
+    bounds = np.column_stack([np.zeros(len(y)), np.minimum(weights / unit, 1)])
     tight = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
     balanced = {"A_eq": signed.T, "b_eq": np.zeros(signed.shape[1])}
     # The simplex method's time grows with the square of the rows. The interior point still ends on a vertex.
     found = linprog(-np.ones(len(y)), **balanced, bounds=bounds, method="highs-ipm", options=tight).x
-    if found is None or np.abs(signed.T @ found).max() > 1e-11 * np.abs(found).sum():
-        return np.zeros(len(y))
-    return np.maximum(found, 0) * weights.max()
+    found = np.zeros(len(y)) if found is None else np.clip(found, *bounds.T)
+    return found * unit * (np.abs(signed.T @ found).max() <= 1e-11 * found.sum())
 
 
 def require_apart(problem: Problem, mu: float) -> None:

@@ -13,3 +13,8 @@ def test_every_problem_is_solved_rightly(route):
             name = route_name(problem, route)
             verdict, detail = assess(problem, name, attempt(problem, name))
             assert verdict in GOOD, f"seed {problem.seed}, {name}: {verdict}: {detail}"
+
+
+def test_reduced_hulls_that_meet_are_proved_under_extreme_weights():
+    problem = draw(6075)
+    assert assess(problem, "convex_hull", attempt(problem, "convex_hull")).verdict == "proved inseparable"
