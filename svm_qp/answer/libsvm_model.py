@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -23,6 +24,11 @@ def save_libsvm(solution: Solution, path: str | os.PathLike[str]) -> None:
     """
     boundary = solution.boundary
     kernel = _kernel_lines(boundary)
+    if boundary.precise and not _survives_float64(boundary):
+        raise ValueError(
+            "These multipliers are so large that LIBSVM, which sums in float64, would predict otherwise. "
+            "Use solution.save, or lower C."
+        )
     vectors, coefficients, b = _expansion(boundary)
     positive = coefficients > 0
     negative_label, positive_label = libsvm_labels(solution)
@@ -70,6 +76,13 @@ def _kernel_lines(boundary: Boundary) -> list[str]:
         f"LIBSVM has no {type(boundary.kernel).__name__} kernel. Fit on the Gram matrix with Precomputed(), "
         "or use the linear, polynomial or RBF kernel."
     )
+
+
+def _survives_float64(boundary: Boundary) -> bool:
+    """Whether f(x) at the support vectors keeps three decimals. A precomputed kernel leaves no values to try."""
+    if isinstance(boundary.kernel, Precomputed):
+        return False
+    return bool(np.abs(replace(boundary, precise=False)(boundary.vectors) - boundary(boundary.vectors)).max() < 1e-3)
 
 
 def _expansion(boundary: Boundary) -> tuple[Any, Array, float]:
