@@ -5,9 +5,11 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import svm_qp
 from svm_qp.base.twofold import Twofold
+from svm_qp.exact.elimination import eliminate
 from svm_qp.exact.lattice import nearest_combination
 from tests.stress.oracle import fault_in_answer
 from tests.stress.precise import DIGITS, exact
@@ -93,3 +95,40 @@ def test_every_pair_of_classes_predicts_precisely(precomputed):
 def test_a_matrix_whose_rounding_decides_the_answer_is_not_certified():
     error = attempt(draw(4005), "fit")
     assert isinstance(error, svm_qp.ConvergenceError) and "float64" in str(error)
+
+
+def noisy(count, width=2):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(count, width))
+    return X, np.sign(X[:, 0] + rng.normal(size=count))
+
+
+def test_libsvm_gets_only_models_that_float64_can_evaluate(tmp_path):
+    mild, wild = (svm_qp.fit(*noisy(60), C=np.inf, kernel=svm_qp.kernels.RBF(gamma)) for gamma in (0.1, 0.02))
+    assert mild.boundary.precise
+    mild.save_libsvm(tmp_path / "mild")
+    with pytest.raises(ValueError, match="float64"):
+        wild.save_libsvm(tmp_path / "wild")
+    assert [path.name for path in tmp_path.iterdir()] == ["mild"]
+
+
+def test_wide_sparse_rows_have_the_values_of_their_used_columns():
+    (X, y), kernel = noisy(60), svm_qp.kernels.RBF(0.1)
+    wide = sparse.hstack([X[:, :1], sparse.csr_array((60, 700)), X[:, 1:]])
+    solution = svm_qp.fit(wide, y, C=np.inf, kernel=kernel)
+    assert solution.boundary.precise
+    expected = svm_qp.fit(X, y, C=np.inf, kernel=kernel).decision_function(X)
+    assert solution.decision_function(wide) == pytest.approx(expected, rel=1e-7)
+
+
+def test_elimination_has_thirty_digits_and_stops_at_a_dependent_column():
+    rows = np.random.default_rng(0).integers(-9, 9, (21, 40)).astype(float)
+    rows[20] = rows[3] - 2 * rows[7]
+    system = Twofold.of(rows @ rows.T) / 7
+    assert eliminate(system.head, system.tail, 1e-20) == 20
+    assert np.abs((system[:20, 20] - np.eye(20)[3] + 2 * np.eye(20)[7]).head).max() < 1e-29
+
+
+def test_the_lattice_is_only_rounded_once_time_is_up():
+    triangle, target = np.array([[1.0, 1.001], [0.0, 1e-6]]), np.array([0.25, 0.0])
+    assert nearest_combination(triangle, target, lambda: True).tolist() == [0, 0]

@@ -18,10 +18,11 @@ TILE = 2**13  # values at a time: the many temporaries must stay in the processo
 
 def _values(kernel: Kernel, A: Array, B: Array) -> Twofold:
     """k(A[i], B[j]), from the kernel's own formula."""
-    pairs = ((Twofold.of(a[:, None]), b) for a, b in zip(A.T, B.T, strict=True))
+    features = spans(A.shape[1], max(1, TILE // (len(A) * len(B))))
+    pairs = ((Twofold.of(A.T[part, :, None]), B.T[part, None]) for part in features)
     if isinstance(kernel, Polynomial):
-        return (reduce(add, (a * b for a, b in pairs)) * kernel.gamma + kernel.coef0) ** kernel.degree
-    squares = reduce(add, ((a - b) ** 2 for a, b in pairs))
+        return (reduce(add, ((a * b).sum() for a, b in pairs)) * kernel.gamma + kernel.coef0) ** kernel.degree
+    squares = reduce(add, (((a - b) ** 2).sum() for a, b in pairs))
     if isinstance(kernel, RBF):
         return (squares * -kernel.gamma).exp()
     assert isinstance(kernel, RationalQuadratic)
@@ -43,9 +44,10 @@ class PreciseTiles(Tiles):
 
     def _keep(self, numbers: Array) -> None:
         count, missing = self.A.shape[0], np.array([j for j in numbers if j not in self.kept], np.intp)
-        for across in spans(len(missing), 64):
+        most = max(1, 2**22 // self.depth)  # rows that may be made dense
+        for across in spans(len(missing), min(64, most)):
             fresh = Twofold.of(np.empty((len(missing[across]), count)))
-            for down in spans(count, TILE // len(missing[across])):
+            for down in spans(count, min(TILE // len(missing[across]), most)):
                 if self.given:
                     fresh[:, down] = self.source.block(np.arange(count)[down], missing[across]).T
                 else:

@@ -11,12 +11,13 @@ import numpy as np
 
 from svm_qp.answer.judge import Claim, judge
 from svm_qp.answer.solution import Solution
-from svm_qp.base.arrays import Array
+from svm_qp.base.arrays import Array, spans
 from svm_qp.base.precise import MOST_WORK, PreciseTiles
 from svm_qp.base.problem import Problem
 from svm_qp.base.twofold import Twofold
 from svm_qp.base.watch import Watch
 from svm_qp.exact.box import Box
+from svm_qp.exact.elimination import eliminate
 from svm_qp.exact.lattice import nearest_combination
 
 UNSURE = 1e-3  # margins that a given matrix's own last digits move by more than this have no one optimum
@@ -38,7 +39,7 @@ def with_more_digits(problem: Problem, solution: Solution, watch: Watch) -> Solu
         found = _optimum(tiles, box, box.clip(solution.alpha * box.y), tol / 64, watch)
         if found is None:
             return solution
-        beta, b = _rounded(tiles, box, *found, tol / 16)
+        beta, b = _rounded(tiles, box, *found, tol / 16, watch)
         claim = Claim(np.abs(beta), b)
         answer = judge(replace(problem, tiles=tiles), claim, tol, solution.formulation, solution.solver)
     held = np.flatnonzero((claim.alpha >= problem.upper) & (beta != 0))
@@ -61,11 +62,15 @@ def judged_closely(problem: Problem, claim: Claim, solution: Solution) -> Soluti
 def _optimum(tiles: PreciseTiles, box: Box, start: Array, slack: float, watch: Watch) -> tuple[Twofold, Twofold] | None:
     """β, and each row's target less Σβ·k. Rows leave the free set at a bound, and the worst violator joins it."""
     beta, support = Twofold.of(start), np.flatnonzero(start)
-    votes = Twofold.of(box.target) - tiles.sums(support, beta[support])
+    votes = Twofold.of(box.target)
+    for part in spans(len(support), 64):
+        votes -= tiles.sums(support[part], beta[support[part]])
+        if watch.expired():
+            return None
     free, work = np.flatnonzero((start > box.low) & (start < box.high)), 0.0
     free = free if len(free) else support[:1]
     for _ in range(100 + 2 * len(free)):
-        work += len(free) ** 3 / 2 + len(free) * len(start)
+        work += len(free) ** 3 / 8 + len(free) * len(start)
         if work > MOST_WORK or watch.expired():
             break
         step, length = _step(tiles.columns(free)[:, free], votes[free], beta.sum())
@@ -97,18 +102,17 @@ def _step(gram: Twofold, votes: Twofold, excess: Twofold) -> tuple[Twofold, floa
     count, lift = len(votes.head), float(gram.head.diagonal().max()) or 1.0
     system = Twofold.of(np.ones((count, count + 2)))
     system[:, :count], system[:, count] = gram + lift, votes - votes[0]
-    for k in range(count):
-        if not system.head[k, k] > FLAT * lift:  # this row depends on those before it
-            flat = system[:, k] * (np.arange(count) < k) - (np.arange(count) == k)
-            return (flat if system.head[k, count] < 0 else -flat), math.inf
-        row = system[k, k + 1 :] / system[k, k]
-        system[:, k + 1 :] = system[:, k + 1 :] - system[:, k, None] * row
-        system[k, k + 1 :] = row
+    k = eliminate(system.head, system.tail, FLAT * lift)
+    if k < count:  # this row depends on those before it
+        flat = system[:, k] * (np.arange(count) < k) - (np.arange(count) == k)
+        return (flat if system.head[k, count] < 0 else -flat), math.inf
     towards, level = system[:, count], system[:, count + 1]
     return towards - level * ((towards.sum() + excess) / level.sum()), 1.0
 
 
-def _rounded(tiles: PreciseTiles, box: Box, exact: Twofold, errors: Twofold, slack: float) -> tuple[Array, float]:
+def _rounded(
+    tiles: PreciseTiles, box: Box, exact: Twofold, errors: Twofold, slack: float, watch: Watch
+) -> tuple[Array, float]:
     """β and b in float64, which move the margins by as little as can be found."""
     beta = box.clip(exact.head)
     free = np.flatnonzero((beta > box.low) & (beta < box.high))
@@ -126,7 +130,7 @@ def _rounded(tiles: PreciseTiles, box: Box, exact: Twofold, errors: Twofold, sla
     shift = np.concatenate([1 / bearable, np.zeros(1 + len(free))])  # of b, which needs no lattice
     triangle = np.asarray(np.linalg.qr(np.column_stack([shift, effects]), mode="r"))[1:, 1:]
     if len(free) and np.isfinite(triangle).all():
-        beta[free] += units * nearest_combination(triangle, triangle @ (exact.tail[free] / units))
+        beta[free] += units * nearest_combination(triangle, triangle @ (exact.tail[free] / units), watch.expired)
     beta = box.clip(beta)
     support = np.flatnonzero(beta)
     votes = box.target - tiles.times(np.arange(len(beta)), support, beta[support])

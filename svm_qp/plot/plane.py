@@ -63,7 +63,7 @@ def _graph_view(solution: Solution, X: Any) -> View:
 def draw_levels(ax: Axes, solution: Solution, view: View, low: Array, high: Array) -> dict[int, Array]:
     """The curves f = −1, 0 and 1, with each class's side tinted. Gives the points of each curve."""
     if view.plane is None:
-        budget = 2e5 if isinstance(solution.kernel, Function) else 1e8  # kernel values
+        budget = 2e5 if isinstance(solution.kernel, Function) else 2e6 if solution.boundary.precise else 1e8  # values
         side = int(np.clip(np.sqrt(budget / max(1, len(solution.support))), 40, 250))
     else:
         side = 2
