@@ -1,11 +1,16 @@
 """Each search of the linear engine, on rows that reach it. The gap is recomputed here."""
 
+import importlib
+import sys
+
 import numpy as np
 import pytest
 from scipy import sparse
 
 import svm_qp
-from svm_qp.engines import awake, linear, wide
+from svm_qp.base.rows import Block
+from svm_qp.base.watch import Watch
+from svm_qp.engines import awake, linear, squared, wide
 
 
 def rows(count, width, per_row=None, noise=0.3):
@@ -59,3 +64,51 @@ def test_pivots_end_a_wide_hard_margin(monkeypatch):
     hard = svm_qp.fit(X, y, C=np.inf)
     assert pivots and (y * (X @ hard.w + hard.b)).min() > 1 - 1e-9
     assert hard.objective == pytest.approx(hard.alpha.sum() / 2, rel=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(2500, 420), (6000, 700, 5), (5000, 450, 20)])
+def test_wide_classes_that_overlap_are_proved_to_without_the_finish(shape, monkeypatch):
+    finishes = calls(monkeypatch, linear, "_finish")
+    X, y = rows(*shape, noise=1)
+    weights = 1.0 * (np.arange(len(y)) % 9 > 0)
+    with pytest.raises(svm_qp.NotSeparableError) as caught:
+        svm_qp.fit(X, y, C=np.inf, sample_weight=weights)
+    proof = caught.value.weights
+    assert not finishes and proof.min() == 0 and not proof[weights == 0].any()
+    assert [proof[y > 0].sum(), proof[y < 0].sum()] == pytest.approx([1, 1], abs=1e-12)
+    assert (np.abs((proof * y) @ X) <= 1e-12 * (proof @ abs(X))).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_overlap_is_proved_on_dependent_and_rare_indicators(seed):
+    rng, chances = np.random.default_rng(seed), 1 / np.arange(1, 61)
+    columns = rng.choice(60, (3000, 8), p=chances / chances.sum()) + 60 * np.arange(8)
+    X = sparse.csr_array((np.ones(columns.size), (np.arange(3000).repeat(8), columns.ravel())))
+    y = np.sign(X @ rng.normal(size=X.shape[1]) + 2 * rng.normal(size=3000))
+    proof = squared.find_overlap(Block(X, y, np.ones(3000)), Watch())
+    assert proof.min() >= 0 and proof.sum() == pytest.approx(2) and np.abs((proof * y) @ X).max() < 1e-13
+
+
+@pytest.mark.parametrize("half_gap", [1, 1e-4, 1e-9])
+def test_a_thin_margin_is_not_taken_for_overlap(half_gap):
+    X, y = rows(400, 20, noise=9)
+    X[:, 0] = y * half_gap
+    turn = np.linalg.qr(X[:20])[0]
+    assert squared.find_overlap(Block(X @ turn, y, np.ones(len(y))), Watch()) is None
+
+
+def test_a_cached_loop_follows_the_loops_and_constants_of_other_files(tmp_path, monkeypatch):
+    package, header = tmp_path / "loops", "from svm_qp.base.compiled import compiled\n"
+    package.mkdir()
+    imports = "from loops import second\nfrom loops.first import SHIFT, term\n"
+    (package / "outer.py").write_text(f"{header}{imports}@compiled\ndef f(): return term() + second.term() + SHIFT")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    for first, second, shift in [(1, 2, 3), (10, 2, 3), (10, 20, 3), (10, 20, 30), (10, 20, 30)]:
+        (package / "first.py").write_text(f"{header}SHIFT = {shift}\n@compiled\ndef term(): return {first}")
+        (package / "second.py").write_text(f"{header}@compiled\ndef term(): return {second}")
+        loop = importlib.import_module("loops.outer").f
+        assert loop() == first + second + shift
+        for name in ("loops", "loops.outer", "loops.first", "loops.second"):
+            del sys.modules[name]
+    assert loop.stats.cache_hits

@@ -8,9 +8,10 @@ import numpy as np
 
 from svm_qp.answer.judge import Claim
 from svm_qp.base.arrays import is_sparse
+from svm_qp.base.problem import MAPPED_FEATURES
 from svm_qp.base.rows import Block, Rows, compact, is_free, upper_bounds
 from svm_qp.base.watch import Watch
-from svm_qp.engines import narrow, wide
+from svm_qp.engines import narrow, squared, wide
 from svm_qp.exact.box import Overlap
 from svm_qp.exact.finish import finish_features
 from svm_qp.exact.reduction import Reduced, reduce_rows, thinned
@@ -88,6 +89,10 @@ def _fit_block(block: Block, C: float, start: Claim | None, watch: Watch, slack:
         if start is None and count > SAMPLE + 100 * width and not is_sparse(block.X):
             start = _sample_plane(Rows.of(block), C, watch, ROUGH)
         found = narrow.search(block, C, start, watch, slack)
+        # A polynomial's features are never this many, and its proof must have few rows to be checked.
+        suspect = math.isinf(C) and not found.exact and width > MAPPED_FEATURES
+        if suspect and (proof := squared.find_overlap(block, watch)) is not None:
+            raise Overlap(proof)
     return found.claim if found.exact or slack else _finish(block, C, found.claim, watch)
 
 
