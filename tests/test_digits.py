@@ -13,7 +13,7 @@ from svm_qp.exact.elimination import eliminate
 from svm_qp.exact.lattice import nearest_combination
 from tests.stress.oracle import fault_in_answer
 from tests.stress.precise import DIGITS, exact
-from tests.stress.problems import draw
+from tests.stress.problems import Problem, draw
 from tests.stress.trials import attempt
 
 # Gaussian and rational quadratic hard margins, a polynomial, a precomputed matrix, and a function.
@@ -127,6 +127,13 @@ def test_elimination_has_thirty_digits_and_stops_at_a_dependent_column():
     system = Twofold.of(rows @ rows.T) / 7
     assert eliminate(system.head, system.tail, 1e-20) == 20
     assert np.abs((system[:20, 20] - np.eye(20)[3] + 2 * np.eye(20)[7]).head).max() < 1e-29
+
+
+@pytest.mark.parametrize(("count", "gamma", "C"), [(200, 0.1, 1e14), (200, 0.5, np.inf), (100, 0.1, np.inf)])
+def test_many_free_rows_are_rounded_together(count, gamma, C):
+    X, y = noisy(count)
+    problem = Problem(0, X, y, C, "rbf", svm_qp.kernels.RBF(gamma))
+    assert fault_in_answer(problem, attempt(problem, "fit")) is None
 
 
 def test_the_lattice_is_only_rounded_once_time_is_up():

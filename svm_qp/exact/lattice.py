@@ -7,8 +7,9 @@ import numpy as np
 from svm_qp.base.arrays import Array
 from svm_qp.base.compiled import compiled_in_order
 
-SLICE = 2**26  # operations between which Ctrl-C is heard
-SLICES = 150
+SLICE = 2**22  # operations
+MOST_WORK = 10**10
+PASSES = 3
 
 
 def nearest_combination(triangle: Array, target: Array, expired: Callable[[], bool] = bool) -> Array:
@@ -18,26 +19,38 @@ def nearest_combination(triangle: Array, target: Array, expired: Callable[[], bo
     array([-250.,  250.])
     """
     count = len(target)
-    vectors = np.column_stack([np.vstack([triangle.T, target]), np.eye(count + 1, count)])
-    k, slices = 1, 0
-    while k <= count:  # with no time left, the target is rounded on the vectors as they are
-        k, slices = _reduce(vectors, count, k if slices < SLICES and not expired() else count), slices + 1
-    return -vectors[count, count:] + 0.0
+    recipes, best, work = np.eye(count), np.zeros(count), SLICE + 2 * count**3
+    grid = 2.0 ** (np.frexp(np.abs(triangle).max(axis=1, keepdims=True))[1] - 16)
+    coarse, k, passes = np.rint(triangle / grid) * grid, 1, 0  # of so few bits that its products cancel exactly
+    for _ in range(1 + MOST_WORK // work):
+        # The vectors drift from their recipes as roundings add up, so each slice works them out again.
+        axes, fresh = np.linalg.qr(coarse @ recipes.T + (triangle - coarse) @ recipes.T)
+        miss = target - triangle @ best
+        vectors = np.block([[fresh.T, recipes], [miss @ axes, -best]])
+        k = _reduce(vectors, count, k, work * (not expired()))
+        _reduce(vectors, count, count, 1)
+        recipes, found = vectors[:count, count:], -vectors[count, count:] + 0.0
+        if np.linalg.norm(target - triangle @ found) < np.linalg.norm(miss):
+            best = found
+        if k > count:
+            k, passes = 1, passes + 1
+        if passes == PASSES or expired() or not np.isfinite(recipes).all():
+            break
+    return best
 
 
 @compiled_in_order
-def _reduce(vectors: Array, count: int, k: int) -> int:
+def _reduce(vectors: Array, count: int, k: int, work: int) -> int:
     """A slice of the work, from row k on. Gives the row to go on with.
 
     Each row is a vector, then its recipe in the first ones. The last row is shortened by all, and never swapped.
     """
-    work = 0
-    while k <= count and work < SLICE:
-        work += 8 * count
+    while k <= count and work > 0:
+        work -= 8 * count
         for j in range(k - 1, -1, -1):
             times = np.rint(vectors[k, j] / vectors[j, j])
             if times:
-                work += count
+                work -= count
                 for i in range(2 * count):
                     vectors[k, i] -= times * vectors[j, i]
         length = np.hypot(vectors[k, k - 1], vectors[k, k]) if k < count else np.inf
