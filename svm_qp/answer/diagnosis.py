@@ -4,7 +4,7 @@ import math
 
 from svm_qp.answer.solution import Solution
 from svm_qp.base.errors import ConvergenceError
-from svm_qp.kernels import Linear
+from svm_qp.kernels import RBF, Linear, RationalQuadratic
 
 
 def likely_cause(solution: Solution) -> str:
@@ -15,9 +15,10 @@ def likely_cause(solution: Solution) -> str:
     if solution.formulation == "convex_hull" and math.isfinite(solution.C):
         return "The reduced hulls all but meet, too nearly for float64. Raise nu, or standardise the features."
     if math.isinf(solution.C):
+        narrower = " A narrower kernel also widens the margin." * isinstance(solution.kernel, RBF | RationalQuadratic)
         return (
             "The classes all but touch: the margin, if there is one, is too thin for float64 next to the size of "
-            "the features. Use a finite C, or standardise the features."
+            f"the features. Use a finite C, or standardise the features.{narrower}"
         )
     if not isinstance(solution.kernel, Linear):
         return (

@@ -6,7 +6,7 @@ from scipy.linalg import eigvalsh, lapack
 from svm_qp.base.arrays import ROUNDOFF, Array, spans
 from svm_qp.base.threads import cores, in_parallel
 
-WHOLE = 1500  # rows up to which one core factors a matrix
+WHOLE = 1000  # rows up to which one core factors a matrix
 PANEL = 192
 
 
@@ -21,18 +21,18 @@ def cholesky(matrix: Array) -> Array | None:
     # Our own threads share each panel. BLAS's spin while they wait, and are many times slower on a busy machine.
     matrix, order = np.asfortranarray(matrix, float), len(matrix)
 
-    def on_rows(first: int, panel: slice, divide: bool) -> None:
-        height = min(2 * PANEL, -(-(order - first) // 4)) or 1
+    def on_rows(first: int, panel: slice, threads: int, divide: bool) -> None:
+        height = -(-(order - first) // threads) or 1
         parts = [(top, min(top + height, order)) for top in range(first, order, height)]
         in_parallel(lambda rows: eliminate(matrix, rows, (panel.start, panel.stop), divide, new_sizes()), parts)
 
-    with cores:
+    with cores as threads:
         for panel in spans(order, PANEL):
-            on_rows(panel.start, panel, divide=False)
+            on_rows(panel.start, panel, threads, divide=False)
             matrix[panel, panel], failed = lapack.dpotrf(matrix[panel, panel], lower=1, clean=0)
             if failed:
                 return None
-            on_rows(panel.stop, panel, divide=True)
+            on_rows(panel.stop, panel, threads, divide=True)
     return matrix
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from svm_qp.answer.judge import Claim, judge
 from svm_qp.answer.solution import Solution
-from svm_qp.base.arrays import Array, is_lazy, shifted
+from svm_qp.base.arrays import Array, is_lazy, is_sparse, shifted
 from svm_qp.base.kept import gram_of
 from svm_qp.base.problem import Problem
 from svm_qp.base.threads import cores
@@ -21,7 +21,7 @@ from svm_qp.exact.box import Overlap
 from svm_qp.exact.digits import with_more_digits
 from svm_qp.exact.finish import better, finish_features
 from svm_qp.exact.overlap import find_copies, holds_for_polynomial, not_separable
-from svm_qp.exact.spaces import CACHE_BYTES
+from svm_qp.exact.spaces import CACHE_BYTES, NARROW
 from svm_qp.kernels import Linear, Polynomial
 
 METHODS = ("auto", "smo", "subgradient")
@@ -68,8 +68,10 @@ def _run(problem: Problem, effort: Effort, watch: Watch, start: Solution | None)
             problem, _warm_alpha(problem, start), tol, budgets, watch, partial(assess, solver="smo")
         )
         return with_more_digits(problem, solution, watch)
-    if isinstance(problem.kernel, Polynomial) and math.isinf(problem.C):
-        find_copies(problem)  # rounded features can offer a false proof before this true one is found
+    # Conflicting copies are the quickest proof on wide rows, and a polynomial's rounded features can hide them.
+    hidden = isinstance(problem.kernel, Polynomial) or (rows.width > NARROW and is_sparse(problem.X))
+    if hidden and math.isinf(problem.C):
+        find_copies(problem)
     if effort.method == "smo":
         block = rows.gather()
         products = replace(problem, rows=None, tiles=Linear().tiles(block.X, block.X))

@@ -14,13 +14,13 @@ from svm_qp.answer.solution import Solution
 from svm_qp.base.arrays import Array, spans
 from svm_qp.base.precise import MOST_WORK, PreciseTiles
 from svm_qp.base.problem import Problem
+from svm_qp.base.tiles import Tiles
 from svm_qp.base.twofold import Twofold
 from svm_qp.base.watch import Watch
 from svm_qp.exact.box import Box
 from svm_qp.exact.elimination import eliminate
 from svm_qp.exact.lattice import nearest_combination
 
-UNSURE = 1e-3  # margins that a given matrix's own last digits move by more than this have no one optimum
 FLAT = 1e-27  # a relative curvature that is only rounding
 
 
@@ -42,9 +42,18 @@ def with_more_digits(problem: Problem, solution: Solution, watch: Watch) -> Solu
         beta, b = _rounded(tiles, box, *found, tol / 16, watch)
         claim = Claim(np.abs(beta), b)
         answer = judge(replace(problem, tiles=tiles), claim, tol, solution.formulation, solution.solver)
-    held = np.flatnonzero((claim.alpha >= problem.upper) & (beta != 0))
-    unsure = tiles.given and source.noise(held, beta[held], 0.0) > UNSURE
-    return answer if answer.certificate.ok and not unsure else solution
+    return answer if answer.certificate.ok and not (tiles.given and _is_unsure(source, answer)) else solution
+
+
+def _is_unsure(source: Tiles, answer: Solution) -> bool:
+    """Whether a matrix's last digits could take a row across the margin.
+
+    Those digits can make it indefinite, and the KKT conditions then prove an optimum only if they cannot.
+    """
+    held = np.flatnonzero((answer.alpha >= answer.upper) & (answer.alpha > 0))
+    distance = np.abs(answer.functional_margin - 1)[answer.upper > 0]
+    reach = 4 * source.noise(held, answer.alpha[held], 0.0)
+    return bool(((distance > answer.certificate.tol) & (distance < reach)).any())
 
 
 def judged_closely(problem: Problem, claim: Claim, solution: Solution) -> Solution:
