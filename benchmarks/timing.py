@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import itertools
 import math
 import multiprocessing
 import re
@@ -15,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 Call = Callable[[], Any]
-RUNS, BUDGET = 5, 0.5
+RUNS, BUDGET, BRIEF = 5, 0.5, 0.04
 
 # A server with these imported starts each stoppable process in milliseconds. Missing ones are passed over.
 _PROCESSES = multiprocessing.get_context("forkserver")
@@ -38,7 +39,10 @@ class Timing:
 
 
 def timed(call: Call, runs: int = RUNS, budget: float = BUDGET) -> Timing:
-    """The best of up to `runs` runs. No further run starts once `budget` seconds are spent."""
+    """The best of up to `runs` runs. No further run starts once `budget` seconds are spent.
+
+    Very quick calls are repeated for BRIEF seconds, since their first few runs are mostly cold caches.
+    """
     return min(_runs(call, runs, budget), key=lambda timing: timing.seconds)
 
 
@@ -56,13 +60,14 @@ def _watching_numba() -> Any:
 
 
 def _runs(call: Call, runs: int, budget: float) -> Iterator[Timing]:
-    for _ in range(runs):
+    spent = 0.0
+    for count in itertools.count(1):
         start = time.perf_counter()
         result = call()
         seconds = time.perf_counter() - start
         yield Timing(seconds, result)
-        budget -= seconds
-        if budget <= 0:
+        spent += seconds
+        if spent >= budget or (count >= runs and (runs == 1 or spent >= BRIEF)):
             return
 
 

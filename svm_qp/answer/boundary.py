@@ -62,8 +62,9 @@ class Boundary:
             is_function = isinstance(self.kernel, Function)
             return self._in_parts(check_objects(X) if is_function else check_matrix(X, first_row=first_row))
         with np.errstate(all="ignore"):
-            values = self._in_parts(as_matrix(X, first_row=first_row))
-            if not np.abs(values).max(initial=0) < 1e50:  # a bad entry shows in its row's value, which spares a pass
+            ready = is_sparse(X) and X.format == "csr" and X.ndim == 2 and X.dtype == float  # in any order
+            values = self._in_parts(X if ready else as_matrix(X, first_row=first_row))
+            if not values @ values < 1e100:  # a bad entry shows in its row's value, which spares a pass
                 check_matrix(X, first_row=first_row)
         return values
 
@@ -81,8 +82,8 @@ class Boundary:
     def _part(self, X: Any) -> tuple[int, bool]:
         """How many rows to take at a time, and whether to share the parts among threads, which tiles do themselves."""
         if self.w is not None:
-            whole = is_sparse(X) and isinstance(self.kernel, Linear) and self.origin is None  # slices would be copies
-            return max(1, X.shape[0]) if whole else 2**14, True
+            copied = self.origin is not None or isinstance(X, np.memmap) or not isinstance(self.kernel, Linear)
+            return 2**14 if copied else max(1, X.shape[0]), True
         if isinstance(self.kernel, Function) or self.precise:
             return max(1, 2**22 // max(1, self.vectors.shape[0])), False
         if self.vectors.shape[0] <= 128:  # preparing the rows then costs the most

@@ -106,7 +106,8 @@ def _survey_block(block: Block, alpha: Array, *, w: Array, b: float, C: float) -
     noise = plane_noise(column_sizes(X), w, b)
     boxed = np.minimum(np.maximum(alpha, 0), upper_bounds(C, weights))
     positive = boxed * (y > 0)
-    sums = np.array([(boxed - positive) @ X, positive @ X])
+    transposed = X.T
+    sums = np.array([transposed @ (boxed - positive), transposed @ positive])
     return margins, (tally(margins, y, weights, C, alpha, noise), noise, sums)
 
 

@@ -110,6 +110,16 @@ def sparse_times_sparse(left: tuple[Array, ...], rows: Array, right: tuple[Array
 
 
 @compiled
+def pair_distances(A: Array, B: Array, rows: Array, columns: Array, found: Array) -> None:
+    """found = ‖A[rows] − B[columns]‖², pair by pair, without copying the rows."""
+    for k in range(len(found)):
+        first, second, total = A[rows[k]], B[columns[k]], 0.0
+        for j in range(len(first)):
+            total += (first[j] - second[j]) ** 2
+        found[k] = total
+
+
+@compiled
 def _copy_entries(table: Array, rows: Array, columns: Array, block: Array) -> None:
     for i in range(len(rows)):
         row, line = table[rows[i]], block[i]

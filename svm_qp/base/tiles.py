@@ -14,6 +14,7 @@ from svm_qp.base.arrays import (
     dense,
     far_origin,
     is_sparse,
+    read_only,
     shifted,
     spans,
     spread_sample,
@@ -269,7 +270,15 @@ class DistanceTiles(Tiles):
         down, across = np.divmod(np.flatnonzero(near), len(columns))
         for span in spans(len(down), max(1, 2**18 // self.depth)):
             i, j = far[down[span]], across[span]
-            closeness[i, j] = -self.scale * squared_norms(self.A[rows[i]] - self.B[columns[j]])
+            closeness[i, j] = -self.scale * self._distances(rows[i], columns[j])
+
+    def _distances(self, rows: Array, columns: Array) -> Array:
+        if is_sparse(self.A):
+            return squared_norms(self.A[rows] - self.B[columns])
+        from svm_qp.base.compiled import pair_distances
+
+        pair_distances(read_only(self.A), read_only(self.B), rows, columns, found := np.empty(len(rows)))
+        return found
 
     def diagonal(self) -> Array:
         return np.ones(len(self.reach))

@@ -39,7 +39,8 @@ def search(block: Block, C: float, start: Claim | None, watch: Watch, slack: flo
         rows = dense(X) if stored(X) > count * width / 50 else X
         products = dense(rows @ rows.T)
         kept = KeptTiles(StoredTiles(products), np.arange(count), products)
-        return _by_pivots(block, kept, State(np.arange(count), box, np.zeros(count), y.copy()), math.inf, watch)
+        state = State(np.arange(count), box, np.zeros(count), y.copy())
+        return _by_pivots(block._replace(X=rows), kept, state, math.inf, watch)
     guess, violation = descend(block, C, start, watch)
     state = State(np.arange(count), box, guess.alpha * y, y - X @ guess.w)
     if violation <= max(CONVERGED, slack) or width > WIDEST_NORMAL:
@@ -78,11 +79,8 @@ def _by_pivots(block: Block, gram: Gram, state: State, violation: float, watch: 
             b = settle(gram, state, watch)
     beta = np.nan_to_num(state.beta)
     if not math.isfinite(b):
-        return (
-            None
-            if X.shape[1] <= min(WIDEST_NORMAL, max(len(y), 1000))
-            else Found(Claim(np.abs(beta), 0.0, beta @ X), False)
-        )
+        too_wide = X.shape[1] > min(WIDEST_NORMAL, max(len(y), 1000))
+        return Found(Claim(np.abs(beta), 0.0, beta @ X), False) if too_wide else None
     claim = Claim(np.abs(beta), b, beta @ X)
     off = violations(claim.alpha, state.box.high - state.box.low, y * (X @ claim.w + b))
     return Found(claim, bool(off.max() <= EXACT and abs(beta.sum()) <= EXACT * claim.alpha.sum()))
