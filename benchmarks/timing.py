@@ -91,10 +91,10 @@ def _weighed_runs(call: Call) -> Iterator[Timing]:
     with _watching_numba() as compilations:
         memory, seconds = peak_memory(once)
     yield Timing(seconds, memory=memory)
-    if seconds < BUDGET or compilations.buffer:
+    if seconds < 2 * BUDGET or compilations.buffer:
         memory, seconds = peak_memory(once)
-        if seconds < BUDGET / 10:  # weighing returns freed pages to the system, and so slows a quick call
-            seconds = timed(call, budget=BUDGET / 10).seconds
+        if seconds < 2 * BUDGET:  # weighing returns freed pages to the system, and so slows the call
+            seconds = timed(call).seconds
         yield Timing(seconds, memory=memory)
 
 

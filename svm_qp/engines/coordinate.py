@@ -27,7 +27,7 @@ def descend(block: Block, C: float, start: Claim | None, watch: Watch) -> tuple[
     else:
         arrays = X.ravel(), None, np.arange(len(y) + 1) * X.shape[1]
     pull = PULL * float(norms.mean()) + 1 / float((box.high - box.low).sum()) or 1.0  # a small C moves b by little
-    state = np.array([0.0 if start is None else start.b, np.inf, len(y)])
+    state = np.array([0.0 if start is None else start.b, np.inf, len(y), 0.1, 12345])
     order = np.arange(len(y))
     whole = stored(X) + 16 * len(y)
     for spent in range(4, 4000, 4):  # in units of one sweep over every row
@@ -66,10 +66,11 @@ def _sweeps(
 ) -> None:
     """Minimise over each β in turn. Σβ = 0 is held by an augmented Lagrangian, whose multiplier is b.
 
-    `state` is (b, the last sweep's violation, how many rows at the front of `order` are still in play).
+    `state` is (b, the last sweep's violation, how many rows at the front of `order` are still in play, the
+    violation at which the others are looked at again, the random seed).
     """
-    b, violation, active = state[0], state[1], int(state[2])
-    excess, seed, review = 0.0, 12345, 0.1
+    b, violation, active, review, seed = state[0], state[1], int(state[2]), state[3], int(state[4])
+    excess = 0.0
     for i in range(len(y)):
         excess += beta[i]
     while budget > 0:
@@ -105,4 +106,4 @@ def _sweeps(
                 break
         elif violation <= review or active < 2:
             active, violation = len(y), max(violation, 2 * CONVERGED)
-    state[0], state[1], state[2] = b, violation, active
+    state[0], state[1], state[2], state[3], state[4] = b, violation, active, review, seed
