@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -70,14 +71,15 @@ def matching_optimum(problem: Problem, mu: float, effort: Effort, tol: float = 1
         difference = float(latest[0].alpha.sum()) - 2 * C / mu
         return 0.0 if abs(difference) <= 1e-13 * C / mu else difference
 
-    C, checked, failures = 1.0, False, 0
-    sign = np.sign(surplus(C))
+    # From another start, rounding can give the same C another sign, and the root would lose its bracket.
+    known, C, checked, failures = cache(surplus), 1.0, False, 0
+    sign = np.sign(known(C))
     for _ in range(80):
         if not sign:
             break
         previous, C = C, C * 10.0**sign
-        if np.sign(surplus(C)) != sign:
-            surplus(brentq(surplus, min(previous, C), max(previous, C), xtol=1e-300, rtol=1e-14, disp=False))
+        if np.sign(known(C)) != sign:
+            surplus(brentq(known, min(previous, C), max(previous, C), xtol=1e-300, rtol=1e-14, disp=False))
             break
         failures = 0 if sign < 0 or replace(latest[0].certificate, tol=tol).ok else failures + 1
         if sign > 0 and not checked and (failures > 1 or latest[0].margin ** -2 < 1e-4 * latest[0].objective):

@@ -18,3 +18,8 @@ def test_every_problem_is_solved_rightly(route):
 def test_reduced_hulls_that_meet_are_proved_under_extreme_weights():
     problem = draw(6075)
     assert assess(problem, "convex_hull", attempt(problem, "convex_hull")).verdict == "proved inseparable"
+
+
+def test_a_search_for_C_that_rounding_defeats_ends_in_an_error_of_our_own():
+    problem = draw(519)
+    assert assess(problem, "convex_hull", attempt(problem, "convex_hull")).verdict in (*GOOD, "ConvergenceError")
