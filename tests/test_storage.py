@@ -154,6 +154,13 @@ def test_a_version_1_file_loads():
     assert solution.index.tolist() == list("abcd") and solution.certificate.ok
 
 
+def test_a_version_1_file_with_inline_arrays_and_a_precise_boundary_loads():
+    """A hard margin through rows 2e-6 apart, which lie on it. The file is never to be written again."""
+    solution = svm_qp.load(VERSION_1.with_name("version_1_precise.svmqp"))
+    assert solution.boundary.precise and solution.sample_weight.tolist() == [1, 1, 1, 1]
+    assert solution.decision_function([[1], [1 + 2e-6]]) == pytest.approx([-1, 1], abs=1e-7)
+
+
 @pytest.mark.parametrize("saved_again", [False, True])
 def test_damage_never_gives_another_model(saved_again, path):
     original = svm_qp.load(VERSION_1)
