@@ -3,8 +3,9 @@
 import numpy as np
 
 from svm_qp.answer.judge import Claim
-from svm_qp.base.arrays import Array, is_sparse, squared_norms, stored
+from svm_qp.base.arrays import Array, squared_norms, stored
 from svm_qp.base.compiled import compiled
+from svm_qp.base.row_loops import unpacked
 from svm_qp.base.rows import Block
 from svm_qp.base.watch import Watch
 from svm_qp.exact.finish import box_of
@@ -22,10 +23,8 @@ def descend(block: Block, C: float, start: Claim | None, watch: Watch) -> tuple[
     box = box_of(block, C)
     beta = np.zeros(len(y)) if start is None or start.alpha is None else box.clip(start.alpha * y)
     w, norms = beta @ X, squared_norms(X)
-    if is_sparse(X):
-        arrays = X.data, X.indices.view(f"u{X.indices.itemsize}"), X.indptr
-    else:
-        arrays = X.ravel(), None, np.arange(len(y) + 1) * X.shape[1]
+    values, columns, starts = unpacked(X)
+    arrays = values, columns, np.arange(len(y) + 1) * X.shape[1] if starts is None else starts
     pull = PULL * float(norms.mean()) + 1 / float((box.high - box.low).sum()) or 1.0  # a small C moves b by little
     state = np.array([0.0 if start is None else start.b, np.inf, len(y), 0.1, 12345])
     order = np.arange(len(y))

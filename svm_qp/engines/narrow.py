@@ -17,7 +17,17 @@ from svm_qp.engines.steps import BETA, CUT_SHORT, EASE, ERROR, SETTLED, SINGULAR
 from svm_qp.exact.box import Box
 from svm_qp.exact.finish import box_of
 from svm_qp.exact.loops import Figures
-from svm_qp.exact.rules import AT_REST, SUSPECT, first_stiffness, lift_of, snap, stiffer, unrest_of
+from svm_qp.exact.rules import (
+    AT_REST,
+    SUSPECT,
+    cold_stiffness,
+    first_stiffness,
+    lift_of,
+    snap,
+    stiffer,
+    unrest_of,
+    widest_box,
+)
 
 ROUNDS = 80
 REACH = 2.0  # a row this many times the worst violation from the margin may yet reach it
@@ -95,9 +105,8 @@ def search(block: Block, C: float, start: Claim | None, watch: Watch, enough: fl
 def _opening(awake: Awake, box: Box, start: Claim | None, sizes: Array) -> float:
     """Set the start, and give the stiffness for it: 0 where its multipliers are to decide."""
     table = awake.all.table
-    widest = float(((box.high - box.low) / table[EASE]).max())
     if start is None:
-        return min(widest / 2, 100 / (float(sizes @ sizes) or 1.0))
+        return cold_stiffness(box, table[EASE], float(sizes @ sizes) or 1.0)
     awake.plane[:-1], awake.plane[-1], length = start.w, start.b, float(start.w @ start.w)
     awake.refresh()
     if start.alpha is not None and start.alpha.any():
@@ -108,7 +117,7 @@ def _opening(awake: Awake, box: Box, start: Claim | None, sizes: Array) -> float
     # A corner for the tenth of the rows that are nearest. Where the classes are far apart no α exceeds ‖w‖².
     rank = len(box.y) // 10
     corner = min(max(float(np.partition(np.abs(table[ERROR]), rank)[rank]), FINE), 1.0)
-    stiffness = min(widest, 10 * length or 1.0) / corner
+    stiffness = min(widest_box(box, table[EASE]), 10 * length or 1.0) / corner
     if not table[BETA].any():
         table[BETA] = box.clip(awake.implied(stiffness))
         awake.total()

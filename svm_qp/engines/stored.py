@@ -56,7 +56,7 @@ def _opening(problem: Problem, start: Solution | None) -> tuple[Array, Array]:
     return alpha * y, y - scores
 
 
-def _recount(gram: Gram, state: State, rows: Array, before: Array) -> None:
+def recount(gram: Gram, state: State, rows: Array, before: Array) -> None:
     """Bring the votes up to date with these rows' β."""
     change = state.beta[rows] - before
     moved = change.nonzero()[0]
@@ -95,7 +95,7 @@ def approach(gram: Gram, state: State, watch: Watch) -> float:
         goal = max(HANDOVER / crowd / 4, INNER * error * (len(beta) > WHOLE))
         optimise_pairs(block, errors, after, low[rows], high[rows], goal, STEPS * len(rows), scratch)
         beta[rows] = after
-        _recount(gram, state, rows, before)
+        recount(gram, state, rows, before)
 
 
 def settle(gram: Gram, state: State, watch: Watch) -> float:
@@ -124,7 +124,7 @@ def settle(gram: Gram, state: State, watch: Watch) -> float:
         rows = free[:count].copy()
         before = beta[rows]
         count = pivots.descend(U, free, count, votes[rows] - b, beta, low, high, lift)
-        _recount(gram, state, rows, before)
+        recount(gram, state, rows, before)
     snap(beta, state.box, state.free().nonzero()[0])
     return b
 

@@ -12,7 +12,7 @@ from svm_qp.base.tiles import StoredTiles
 from svm_qp.base.watch import Watch
 from svm_qp.engines.coordinate import CONVERGED, descend
 from svm_qp.engines.narrow import Found
-from svm_qp.engines.stored import approach, settle
+from svm_qp.engines.stored import approach, recount, settle
 from svm_qp.engines.votes import State
 from svm_qp.exact.finish import box_of, violations
 from svm_qp.exact.rules import snap
@@ -66,7 +66,7 @@ def _balance(state: State, gram: Gram) -> None:
     beta[rows[:-1]] = bounds[rows[:-1]]
     beta[rows[-1:]] -= beta.sum()
     beta[:] = state.box.clip(beta)
-    state.votes -= gram.product(rows, beta[rows] - before)
+    recount(gram, state, rows, before)
 
 
 def _by_pivots(block: Block, gram: Gram, state: State, violation: float, watch: Watch) -> Found | None:

@@ -58,10 +58,10 @@ def _is_unsure(source: Tiles, answer: Solution) -> bool:
 
 def judged_closely(problem: Problem, claim: Claim, solution: Solution) -> Solution:
     """`solution`, the verdict on a claim, given again in twofold precision if rounding may be all that failed it."""
-    proof, support = solution.certificate, solution.support
+    proof = solution.certificate
     if problem.tiles is None or proof.ok:
         return solution
-    tiles = PreciseTiles(problem.tiles, problem.kernel, problem.X, problem.X)
+    support, tiles = solution.support, PreciseTiles(problem.tiles, problem.kernel, problem.X, problem.X)
     doubt = proof.rounding + problem.tiles.noise(support, claim.alpha[support], claim.b)
     if not tiles.affords(len(support)) or not 100 * doubt > min(abs(proof.gap), 1):
         return solution

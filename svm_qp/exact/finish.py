@@ -62,14 +62,11 @@ def box_of(block: Block, C: float) -> Box:
     return Box.of(block.y, upper_bounds(C, block.weights), block.weights)
 
 
-def overlap_finder(block: Block, C: float) -> Callable[[Array], Array | None] | None:
-    return None if math.isfinite(C) else partial(overlap_of_features, block.X, block.y)
-
-
 def finish_features(block: Block, C: float, start: Claim | None, watch: Watch, patience: int = 12) -> Claim:
     """The optimum on a block of rows."""
     point = None if start is None or start.alpha is None else Point(start.alpha * block.y, start.w, start.b)
-    aim = Aim(find_overlap=overlap_finder(block, C), report=watch.record)
+    find_overlap = None if math.isfinite(C) else partial(overlap_of_features, block.X, block.y)
+    aim = Aim(find_overlap=find_overlap, report=watch.record)
     point = settle(FeatureSpace(block.X, watch), box_of(block, C), point, aim, patience)
     return Claim(np.abs(point.beta), point.b, point.w)
 

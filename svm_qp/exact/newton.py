@@ -18,7 +18,18 @@ import numpy as np
 from svm_qp.base.arrays import Array
 from svm_qp.exact.box import Box, Overlap, Point
 from svm_qp.exact.loops import Figures, advance, measure
-from svm_qp.exact.rules import AT_REST, LOOSE, SUSPECT, ease_of, first_stiffness, lift_of, snap, stiffer, unrest_of
+from svm_qp.exact.rules import (
+    AT_REST,
+    LOOSE,
+    SUSPECT,
+    cold_stiffness,
+    ease_of,
+    first_stiffness,
+    lift_of,
+    snap,
+    stiffer,
+    unrest_of,
+)
 from svm_qp.exact.spaces import Space
 
 ROUNDS = 100
@@ -96,7 +107,7 @@ def newton(space: Space, box: Box, start: Point, aim: Aim, lifted: bool = False)
 def _first_stiffness(space: Space, box: Box, ease: Array, force: float, violation: float) -> float:
     if force:
         return min(first_stiffness(force, violation), space.stiffest)
-    return min(float(((box.high - box.low) / ease).max()) / 2, 100 / space.typical)
+    return cold_stiffness(box, ease, space.typical)
 
 
 def _round(

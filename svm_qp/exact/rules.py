@@ -25,6 +25,16 @@ def ease_of(box: Box) -> Array:
     return np.minimum(np.maximum(weights / usual, 1e-3), 1e3)
 
 
+def widest_box(box: Box, ease: Array) -> float:
+    """The stiffness at which the widest of the rows' corners is one margin wide."""
+    return float(((box.high - box.low) / ease).max())
+
+
+def cold_stiffness(box: Box, ease: Array, typical: float) -> float:
+    """For a start from nothing: a corner two margins wide, or a wider one where the `typical` k(x, x) is large."""
+    return min(widest_box(box, ease) / 2, 100 / typical)
+
+
 def first_stiffness(force: float, violation: float) -> float:
     """For a start that has multipliers: a corner about as wide as their margins are off."""
     return 3 * force / min(max(violation, 1e-9), 1.0)
